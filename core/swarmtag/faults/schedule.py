@@ -53,6 +53,10 @@ def draw_schedule(scenario: Scenario, seed: int, episode: int, index: int) -> Sc
         wind[active(gust)] += (gust.north, gust.east)
 
     # Agents act once a step, so a delay is rounded to whole steps, by chance to keep its mean.
-    lateness = np.floor(delay * clock.decision_rate + rng.random(delay.shape)).astype(np.int32)
+    # One draw serves the episode, or a steady delay would act as jitter. What it adds on the way
+    # in, it takes off on the way out, which keeps the round trip.
+    rounding = np.full((len(CHANNELS), 1), rng.random())
+    rounding[[COMMANDS, REPORTS]] = 1 - rounding[0]
+    lateness = np.floor(delay * clock.decision_rate + rounding).astype(np.int32)
     lateness[lost | dead] = LOST
     return Schedule(lateness, blind, dead, wind)
