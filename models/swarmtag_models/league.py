@@ -47,6 +47,7 @@ class Stage(NamedTuple):
     kind: str
     run: Run
     folder: Path
+    warnings: list[str]
 
 
 def plan_league(source: str, out: Path) -> list[Stage]:
@@ -74,12 +75,11 @@ def _stages(league: League, source: str, rounds: Path) -> Iterator[Stage]:
             red, init = str(main / "red.onnx"), None if entry.fresh else main
         fields = {"red": red, "blue": blue, "init": init and str(init)}
         run = make_run(table, place, seed=league.seed + number, **fields)
-        _check(run, rounds, place)
-        yield Stage(entry.kind, run, folder)
+        yield Stage(entry.kind, run, folder, _check(run, rounds, place))
         pool += [str(folder / ("red.onnx" if entry.kind == "main" else "blue.onnx"))] * entry.weight
 
 
-def _check(run: Run, rounds: Path, place: str) -> None:
+def _check(run: Run, rounds: Path, place: str) -> list[str]:
     """Find a mistake now and not hours on, with a stand-in for each model that is yet to come."""
 
     def known(source: str) -> str:
@@ -87,7 +87,7 @@ def _check(run: Run, rounds: Path, place: str) -> None:
 
     recipe = msgspec.structs.replace(run.recipe, pool=tuple(map(known, run.recipe.pool)))
     try:
-        msgspec.structs.replace(
+        return msgspec.structs.replace(
             run, recipe=recipe, red=known(run.red), blue=known(run.blue)
         ).check()
     except InputError as error:

@@ -1,5 +1,6 @@
 """One team's side of the PettingZoo environment, in the form that most RL libraries want."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,8 @@ class TeamEnv(ParallelEnv):
         self._team, self._repeat, scenario = team, repeat, game.scenario
         (self._other,) = set(TEAMS) - {team}
         policy = load_policy(opponent)
-        policy.check_fit(scenario, self._other)
+        for warning in policy.check_fit(scenario, self._other):
+            warnings.warn(warning, stacklevel=2)
         self._pilot = Pilot([policy], game.arenas, self._other)
         senses = scenario.team(team).senses
         self._features, self._head = Features(senses.opponents, senses.mates), TiltHead()

@@ -33,6 +33,11 @@ def test_an_exported_network_plays_as_it_did_in_the_environment(skirmish, tmp_pa
     assert evaluate(skirmish, "chaser", path, 8, 3, "equations").scores == scores
 
 
+def test_an_opponent_from_another_airframe_is_warned_of(skirmish):
+    with pytest.warns(UserWarning, match="champion was trained for another airframe"):
+        TeamEnv(skirmish.changed(airframe={"mass": 2}), opponent="champion", physics="equations")
+
+
 def test_a_kept_action_flies_and_earns_as_if_repeated(skirmish):
     def play(repeat):
         env = TeamEnv(skirmish, opponent="hover", repeat=repeat, physics="equations")

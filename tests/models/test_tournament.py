@@ -17,6 +17,13 @@ def test_ratings_recover_known_strengths_despite_an_unfair_side():
     assert all(low < ELO * strengths) and all(ELO * strengths < high) and max(high - low) < 100
 
 
+def test_an_entry_from_another_airframe_is_warned_of_once(swarmtag, tmp_path):
+    (tmp_path / "heavy.toml").write_text("airframe.mass = 2\nclock.duration = 2")
+    entries = (".", "--with", "champion", "--with", "hover", "--episodes", 1)
+    done = swarmtag("tournament", *entries, "--scenario", "heavy.toml", "--physics", "equations")
+    assert done.stderr.count("another airframe") == 1
+
+
 def test_bad_entries_forfeit_and_the_rest_are_rated(swarmtag, tmp_path, write_model):
     (folder := tmp_path / "entries").mkdir()
     shutil.copy(policy_path("chaser"), folder / "=1+1.onnx")

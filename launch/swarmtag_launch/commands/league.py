@@ -14,7 +14,7 @@ def command(source: str, out: Path, workers: int | None) -> None:
 
     FILE is a league in TOML. The default is the shipped one that made `champion`.
     """
-    from swarmtag_launch.report import console
+    from swarmtag_launch.report import console, warn
     from swarmtag_models.extra import require_extra
 
     require_extra("train")
@@ -23,6 +23,8 @@ def command(source: str, out: Path, workers: int | None) -> None:
     from swarmtag_models.training.progress import progress_bar
 
     stages = plan_league(source, out)
+    for warning in dict.fromkeys(line for stage in stages for line in stage.warnings):
+        warn(warning)
     claim_folder(stages[0].folder.parent)
     for stage in stages:
         check_unchanged(stage.run, stage.folder)

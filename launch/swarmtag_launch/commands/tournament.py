@@ -83,6 +83,8 @@ def command(
     summary = standings(played, rules)
     if out:
         save_standings(summary, played, out)
+    for warning in played.warnings:
+        warn(warning)
     for name, reason in summary["forfeits"].items():
         warn(f"{name} forfeits: {reason}")
     if as_json:

@@ -44,6 +44,11 @@ class Rules(NamedTuple):
     patience: float  # s of CPU time that a model may run over its allowance in a bout
 
 
+class Finished(NamedTuple):
+    scores: list[Score]
+    warnings: list[str]
+
+
 class Forfeit(NamedTuple):
     team: TeamName
     reason: str
@@ -60,7 +65,7 @@ class Bout:
         self._process.start()
         theirs.close()
 
-    def result(self) -> list[Score] | Forfeit:
+    def result(self) -> Finished | Forfeit:
         try:
             return self.pipe.recv()
         except EOFError:
@@ -92,7 +97,7 @@ class _ClockedPolicy(Policy):
                 super().__init__(path.read_bytes(), path.name)
             except OSError as error:
                 raise InputError(f"{error.strerror}.") from None
-            self.check_fit(rules.scenario, team)
+            self.warnings = self.check_fit(rules.scenario, team)
 
     def act(self, observation: Observation, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self._turn.value != NOBODY:  # the self-test, which is on the clock already
@@ -129,7 +134,8 @@ def _play(rules: Rules, red: Path, blue: Path, turn: c_int, pipe: Connection) ->
         policies = {team: _ClockedPolicy(path, team, rules, turn) for team, path in paths}
         count = max(BATCH_VEHICLES[physics] // scenario.size, 1)
         episodes = range(rules.episodes)
-        pipe.send(play_episodes(scenario, policies, physics, rules.seed, count, episodes))
+        scores = play_episodes(scenario, policies, physics, rules.seed, count, episodes)
+        pipe.send(Finished(scores, policies["red"].warnings + policies["blue"].warnings))
     except Exception as error:  # whatever a model causes in its own turn
         if turn.value == NOBODY:
             raise

@@ -23,6 +23,7 @@ class Played(NamedTuple):
     names: list[str]  # of those that did not forfeit
     scores: dict[Pair, list[Score]]
     forfeits: dict[str, str]  # name: reason
+    warnings: list[str]
 
 
 def find_entries(folder: Path, others: Iterable[str] = ()) -> dict[str, Path]:
@@ -59,6 +60,7 @@ def play_all(
     running: dict[Pair, Bout] = {}
     scores: dict[Pair, list[Score]] = {}
     forfeits: dict[str, str] = {}
+    warnings: set[str] = set()
     try:
         while waiting or running:
             while waiting and len(running) < workers:
@@ -72,10 +74,12 @@ def play_all(
                     forfeits.setdefault(name, printable(result.reason))
                     waiting = [other for other in waiting if name not in other]
                 else:
-                    scores[pair] = result
+                    scores[pair] = result.scores
+                    warnings.update(map(printable, result.warnings))
             progress(len(waiting) + len(running))
     finally:
         for bout in running.values():
             bout.stop()
     names = [name for name in entries if name not in forfeits]
-    return Played(names, {pair: scores[pair] for pair in permutations(names, 2)}, forfeits)
+    kept = {pair: scores[pair] for pair in permutations(names, 2)}
+    return Played(names, kept, forfeits, sorted(warnings))
