@@ -5,7 +5,9 @@ A sample here is one decision step of one learning vehicle: the warm-up's repeat
 
 import argparse
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 
 import psutil
 
@@ -20,7 +22,13 @@ from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.physics.jsbsim_fleet import JsbsimFleet
 
 
-def measure(algorithm, physics, updates, scenario="paper", workers=1):
+def measure(*settings, **more):
+    """In a new process, so that its memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(train, *settings, **more).result()
+
+
+def train(algorithm, physics, updates, scenario="paper", workers=1):
     """Both teams learn. The first update, which loads the physics, is not timed."""
     run = Run(
         load_scenario(scenario), Recipe(samples=10**9, warm_up=0), algorithm, algorithm, 0, physics
@@ -30,7 +38,7 @@ def measure(algorithm, physics, updates, scenario="paper", workers=1):
         worker = Worker(run, start, "cpu", peers)
         first, *_, last = (worker.advance() for _ in range(updates + 1))
         processes = [psutil.Process(), *psutil.Process().children()]
-        megabytes = sum(process.memory_info().rss for process in processes) / 1e6
+        megabytes = sum(process.memory_full_info().pss for process in processes) / 1e6
     samples, cpu, wall = (
         last[name] - first[name] for name in ("samples", "cpu_seconds", "seconds")
     )

@@ -1,66 +1,90 @@
 """Time to 12 tags against `chaser`: our MAPPO, then BenchMARL's on our PettingZoo environment.
 
-Needs `pip install benchmarl`. Both get one core, Eq. 1 with the spread, the same features, action
-head, kept actions, term weights, layer sizes and PPO settings, and a critic on the global state.
-Both are judged by their last training matches, from when their imports are done.
+Needs `pip install benchmarl "torchrl<0.12"`. Both get one core, Eq. 1 with the spread, the same
+features, action head, kept actions, term weights, layer sizes and PPO settings, and a critic on
+the global state. Each is timed from when its imports are done. The clock stops while its policy
+is judged, without exploration: on Eq. 1 first, and in JSBSim if it passes there.
 """
 
 import argparse
 import tempfile
 import time
-from collections import deque
-from pathlib import Path
 
+import numpy as np
 import torch
 from benchmarl.algorithms import MappoConfig
 from benchmarl.environments.pettingzoo.common import PettingZooClass
 from benchmarl.experiment import Callback, Experiment, ExperimentConfig
 from benchmarl.models import MlpConfig
-from torchrl.envs import PettingZooWrapper
+from tensordict import TensorDict
+from torchrl.envs import ExplorationType, PettingZooWrapper, set_exploration_type
 
 from swarmtag.scenario import load_scenario
+from swarmtag_models.evaluation import play_episodes
+from swarmtag_models.features import Features
+from swarmtag_models.heads import TiltHead
+from swarmtag_models.learning.peers import Peers
 from swarmtag_models.recipe import Recipe
+from swarmtag_models.shipped import load_policy
 from swarmtag_models.team_env import TeamEnv
-from swarmtag_models.training.loop import train
+from swarmtag_models.training.loop import first_checkpoint
 from swarmtag_models.training.run import Run
+from swarmtag_models.training.worker import Worker
 
-GOAL, MATCHES = 12, 50
+GOAL, EPISODES = 12, 50
+JUDGE_EVERY = 50_000  # samples
 PEER_ENVIRONMENTS = 16  # it steps them one by one, so more would only lengthen its first matches
 SCENARIO, RECIPE = load_scenario(), Recipe()
 
 
+class Entrant:
+    """Stands in for the model file of `network`, which maps features to actions."""
+
+    memory_size = 0
+
+    def __init__(self, network):
+        senses = SCENARIO.red.senses
+        self.features, self.network = Features(senses.opponents, senses.mates), network
+        self.head = TiltHead()
+
+    @torch.no_grad()
+    def act(self, observation, memory):
+        own, contacts, mask, rules = map(torch.from_numpy, observation)
+        action = self.network(self.features(own, contacts, mask, rules))
+        return self.head(action, own, rules).numpy(), memory
+
+    def tags(self, physics):
+        policies = {"red": self, "blue": load_policy("chaser")}
+        arenas = 5 if physics == "jsbsim" else EPISODES
+        scores = play_episodes(SCENARIO, policies, physics, 0, arenas, range(EPISODES))
+        return np.mean([score.red.tags for score in scores])
+
+
 class Race:
     def __init__(self, name):
-        self.name, self.tags, self.samples = name, deque(maxlen=MATCHES), 0
-        self._started = time.perf_counter(), time.process_time()
+        self.name, self.samples, self.seconds, self.won = name, 0, 0.0, False
+        self._judged, self._since = 0, time.perf_counter()
 
-    def seconds(self):
-        return time.perf_counter() - self._started[0], time.process_time() - self._started[1]
-
-    def mean(self):
-        return sum(self.tags) / max(len(self.tags), 1)
-
-    def won(self):
-        return len(self.tags) == MATCHES and self.mean() >= GOAL
-
-    def __str__(self):
-        wall, cpu = self.seconds()
-        return (
-            f"{self.name}: {self.mean():.1f} tags after {self.samples:,} samples, in {wall:.1f} s "
-            f"({cpu:.1f} CPU-seconds)"
-        )
+    def judge(self, network):
+        if self.samples < self._judged + JUDGE_EVERY:
+            return
+        self._judged = self.samples
+        self.seconds += time.perf_counter() - self._since
+        for physics in ("equations", "jsbsim"):
+            tags = Entrant(network).tags(physics)
+            progress = f"{self.samples:,} samples in {self.seconds:.1f} s"
+            print(f"{self.name}: {progress}, {tags:.1f} tags ({physics})", flush=True)
+            if tags < GOAL:
+                break
+        self.won, self._since = tags >= GOAL, time.perf_counter()
 
 
-def ours(seed, folder):
-    race, episodes = Race("swarmtag"), [0]
-
-    def report(line):
-        race.tags.extend([line.get("red/tags")] * (line["episodes"] - episodes[-1]))
-        race.samples = line["samples"]
-        episodes.append(line["episodes"])
-
-    run = Run(SCENARIO, RECIPE, "mappo", "chaser", seed, "equations")
-    train(run, folder, workers=1, report=report, should_stop=race.won)
+def ours(seed):
+    race, run = Race("swarmtag"), Run(SCENARIO, RECIPE, "mappo", "chaser", seed, "equations")
+    worker = Worker(run, first_checkpoint(run), "cpu", Peers())
+    while not (race.won or worker.finished):
+        race.samples = worker.advance()["samples"]
+        race.judge(lambda features: worker.learners["red"].actor.think(features, None)[0])
     return race
 
 
@@ -68,39 +92,42 @@ class OutOfRace(Exception):
     pass
 
 
+class Task(PettingZooClass):
+    def get_env_fun(self, num_envs, continuous_actions, seed, device):
+        seeds = iter(range(1000 * seed + 1, 1000 * seed + 1000))
+        return lambda: PettingZooWrapper(
+            TeamEnv(SCENARIO, physics="equations", spread=True),
+            return_state=True,
+            use_mask=True,
+            done_on_any=False,
+            categorical_actions=False,
+            seed=next(seeds),
+        )
+
+    def supports_continuous_actions(self):
+        return True
+
+
+class Judge(Callback):
+    def __init__(self, race, cap):
+        super().__init__()
+        self.race, self.cap = race, cap
+
+    def network(self, features):
+        teams = features[:, None].expand(-1, SCENARIO.red.size, -1)
+        inputs = TensorDict(red=TensorDict(observation=teams, batch_size=teams.shape[:2]))
+        with set_exploration_type(ExplorationType.DETERMINISTIC):
+            return self.experiment.policy(inputs.auto_batch_size_(1))["red", "action"][:, 0]
+
+    def on_batch_collected(self, batch):
+        self.race.samples += int(batch["red", "mask"].sum())
+        self.race.judge(self.network)
+        if self.race.won or self.race.seconds > self.cap:
+            raise OutOfRace
+
+
 def peer(seed, folder, cap):
     race, update = Race("BenchMARL"), RECIPE.update
-
-    class Watched(TeamEnv):
-        def step(self, actions):
-            race.samples += len(self.agents)
-            outcome = super().step(actions)
-            if not self.agents:
-                race.tags.append(self.game.score().red.tags)
-            return outcome
-
-    class Task(PettingZooClass):
-        def get_env_fun(self, num_envs, continuous_actions, seed, device):
-            seeds = iter(range(1000 * seed, 1000 * seed + 1000))
-            return lambda: PettingZooWrapper(
-                Watched(SCENARIO, physics="equations", spread=True),
-                return_state=True,
-                use_mask=True,
-                done_on_any=False,
-                categorical_actions=False,
-                seed=next(seeds),
-            )
-
-        def supports_continuous_actions(self):
-            return True
-
-    class Judge(Callback):
-        def on_batch_collected(self, batch):
-            if self.experiment.n_iters_performed % 10 == 9:
-                print(race, flush=True)
-            if race.won() or race.seconds()[1] > cap:
-                raise OutOfRace
-
     frames = RECIPE.vehicles // SCENARIO.size * RECIPE.horizon // RECIPE.repeat
     config = ExperimentConfig.get_from_yaml()
     vars(config).update(
@@ -127,7 +154,7 @@ def peer(seed, folder, cap):
     )
     task = Task("swarmtag", {"max_cycles": SCENARIO.clock.steps})
     try:
-        Experiment(task, algorithm, actor, seed, config, critic, [Judge()]).run()
+        Experiment(task, algorithm, actor, seed, config, critic, [Judge(race, cap)]).run()
     except OutOfRace:
         return race
 
@@ -138,12 +165,9 @@ if __name__ == "__main__":
     parser.add_argument("--cap", type=float, default=12, help="on the peer, in multiples of ours")
     options = parser.parse_args()
     torch.set_num_threads(1)
+    first = ours(options.seed)
+    assert first.won, "our own run ended short of the goal"
     with tempfile.TemporaryDirectory() as folder:
-        first = ours(options.seed, Path(folder, "ours"))
-        print(first, flush=True)
-        wall, cpu = first.seconds()
-        assert first.won(), "our own run ended short of the goal"
-        second = peer(options.seed, folder, options.cap * cpu)
-        print(second)
-        bound = "" if second.won() else "more than "
-        print(f"BenchMARL needs {bound}{second.seconds()[0] / wall:.1f} x our wall time")
+        second = peer(options.seed, folder, options.cap * first.seconds)
+    bound = "" if second.won else "more than "
+    print(f"BenchMARL needs {bound}{second.seconds / first.seconds:.1f} x our wall time")
