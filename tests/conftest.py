@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -10,11 +11,30 @@ import pytest
 
 from swarmtag.columns import OWN_SIZE, RULES_SIZE, TIME_LEFT
 from swarmtag.scenario import load_scenario
+from swarmtag_launch.firmware_choices import VARIABLES
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 # A shell makes a background job ignore Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def needs(name):
+    variable = VARIABLES[name]
+    return pytest.mark.skipif(not os.environ.get(variable), reason=f"{variable} is not set")
+
+
+FIRMWARES = [pytest.param(name, marks=needs(name)) for name in VARIABLES]
+
+
+@pytest.fixture(params=FIRMWARES)
+def firmware(request):
+    return request.param
+
+
+@pytest.fixture(params=["builtin", *FIRMWARES])
+def autopilot(request):
+    return request.param
 
 
 class CommandLine:

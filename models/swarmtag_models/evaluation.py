@@ -1,7 +1,5 @@
 """Plays many episodes between two model files."""
 
-import csv
-import io
 import json
 import time
 from collections.abc import Callable, Mapping
@@ -18,6 +16,7 @@ from swarmtag.scenario import TEAMS, Scenario, TeamName
 from swarmtag_models.jobs import run_jobs
 from swarmtag_models.pilot import Pilot
 from swarmtag_models.shipped import load_policy
+from swarmtag_models.spreadsheet import write_csv
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.physics import Physics
 
@@ -33,11 +32,7 @@ class Evaluation(NamedTuple):
 
     def save(self, folder: Path) -> None:
         rows = [{"episode": k, **score.row()} for k, score in enumerate(self.scores)]
-        table = io.StringIO()
-        writer = csv.DictWriter(table, rows[0], lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-        write_whole(folder / "episodes.csv", table.getvalue().encode())
+        write_csv(folder / "episodes.csv", rows)
         write_whole(folder / "summary.json", json.dumps(self.summary, indent=2).encode())
 
 

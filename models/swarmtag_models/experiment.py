@@ -13,7 +13,7 @@ from swarmtag.scenario import load_scenario
 from swarmtag.settings import Settings, Table, check_format, convert, merge, read_table
 from swarmtag_models.files import make_folder
 from swarmtag_models.recipe import Recipe
-from swarmtag_models.shipped import SHIPPED
+from swarmtag_models.shipped import locate
 from swarmtag_models.training.folder import Record, holds_run
 from swarmtag_models.training.loop import train
 from swarmtag_models.training.metrics import Line
@@ -97,7 +97,7 @@ def check_unchanged(run: Run, folder: Path) -> None:
 
 def _opponents(run: Run) -> list[tuple[str, str | None]]:
     """Each frozen model with its SHA-256, or None if it is yet to be made."""
-    paths = [(s, SHIPPED.get(s.lower(), Path(s))) for pool in run.pools().values() for s in pool]
+    paths = [(s, locate(s)) for pool in run.pools().values() for s in pool]
     return [
         (s, sha256(path.read_bytes()).hexdigest() if path.exists() else None) for s, path in paths
     ]

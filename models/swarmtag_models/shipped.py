@@ -9,9 +9,13 @@ FOLDER = Path(__file__).with_name("policies")
 SHIPPED = {path.stem: path for path in sorted(FOLDER.glob("*.onnx"))}
 
 
+def locate(source: str | Path) -> Path:
+    """The file may not exist yet."""
+    return SHIPPED.get(str(source).lower(), Path(source))
+
+
 def policy_path(source: str | Path) -> Path:
-    path = SHIPPED.get(str(source).lower(), Path(source))
-    if not path.exists():
+    if not (path := locate(source)).exists():
         hint = "" if path.suffix else " " + suggest(str(source), SHIPPED)
         raise InputError(f"'{source}' is neither a shipped policy nor a file.{hint}")
     return path

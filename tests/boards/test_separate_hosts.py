@@ -1,15 +1,12 @@
 """`sim`, `ground` and `agent`, started by hand on four hosts, in real time."""
 
-import os
 import subprocess
 import sys
 import time
 from contextlib import closing
 
-import pytest
 import tomli_w
 
-from swarmtag_launch.firmware_choices import VARIABLES
 from swarmtag_models.shipped import policy_path
 from swarmtag_sim.bridges.relay import End, carry
 from swarmtag_sim.bridges.terminal import Terminal
@@ -19,10 +16,7 @@ from .lab import GROUND, inside
 SIMULATOR = "10.77.0.1"
 
 
-@pytest.mark.parametrize("autopilot", ["builtin", *VARIABLES])
 def test_agents_fly_over_udp_tcp_and_serial(isolation, lab_apart, swarmtag, autopilot):
-    if autopilot in VARIABLES and not os.environ.get(VARIABLES[autopilot]):
-        pytest.skip(f"{VARIABLES[autopilot]} is not set")
     lab = lab_apart
     simulator, *boards = (inside(lab.add().sshd) for _ in range(3))
     near, far = (lab.enter_context(closing(Terminal())) for _ in range(2))

@@ -1,4 +1,3 @@
-import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -6,27 +5,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from swarmtag_launch.firmware_choices import VARIABLES
-
 from ..launch.conftest import fly  # noqa: F401 (a fixture)
-
-
-def needs(name):
-    variable = VARIABLES[name]
-    return pytest.mark.skipif(not os.environ.get(variable), reason=f"{variable} is not set")
-
-
-FIRMWARES = [pytest.param(name, marks=needs(name)) for name in VARIABLES]
-
-
-@pytest.fixture(params=FIRMWARES)
-def firmware(request):
-    return request.param
-
-
-@pytest.fixture(params=["builtin", *FIRMWARES])
-def autopilot(request):
-    return request.param
 
 
 @pytest.fixture

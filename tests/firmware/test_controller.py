@@ -24,7 +24,7 @@ from swarmtag_sim.bridges.relay import End
 from swarmtag_sim.bridges.terminal import Terminal
 from swarmtag_sim.live.rig import parked
 
-from .conftest import needs
+from ..conftest import needs
 
 PX4, HITL = Px4(), mav.MAV_MODE_FLAG_HIL_ENABLED
 

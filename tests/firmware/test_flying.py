@@ -10,7 +10,7 @@ from swarmtag import columns as col
 from swarmtag.messages import unpack_array
 from swarmtag_ground.recording.reader import Recording
 
-from .conftest import needs
+from ..conftest import needs
 
 QUICK = ("--speed", "max", "--headless", "--json", "--out", "run")
 NEAR = "[start]\nfront = 50\nlow = 30\nhigh = 35\n"

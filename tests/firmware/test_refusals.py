@@ -8,7 +8,7 @@ import pytest
 from swarmtag.errors import InputError
 from swarmtag_launch.firmware_choices import BUILT_AT, VARIABLES, choose_firmware
 
-from .conftest import needs
+from ..conftest import needs
 
 MATCH = ("match", "--teams", "1v1", "--red", "hover", "--blue", "hover", "--headless")
 MATCH += ("--speed", "max")

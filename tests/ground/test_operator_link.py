@@ -18,10 +18,6 @@ from swarmtag_launch.ports import claim_block
 
 needs_mavsdk = pytest.mark.skipif(not find_spec("mavsdk"), reason="pip install mavsdk")
 MAVPROXY = shutil.which("mavproxy.py", path=Path(sys.executable).parent)
-FIRMWARE = [
-    pytest.param(name, marks=pytest.mark.skipif(key not in os.environ, reason=f"set {key}"))
-    for name, key in (("ardupilot", "SWARMTAG_ARDUPILOT"), ("px4", "SWARMTAG_PX4"))
-]
 
 
 def free_udp_port():
@@ -31,7 +27,6 @@ def free_udp_port():
 
 
 @needs_mavsdk
-@pytest.mark.parametrize("autopilot", ["builtin", *FIRMWARE])
 def test_a_vehicle_whose_agent_is_dead_holds_and_lands(live, autopilot):
     match = live("--wait", "--teams", "1v1", "--autopilot", autopilot)
     match.control("start")

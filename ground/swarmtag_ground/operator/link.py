@@ -151,12 +151,11 @@ class OperatorLink:
     def _call(self, vehicle: int) -> None:
         """An autopilot speaks only once spoken to, and streams only what it is asked for."""
         self._last[vehicle, "call"] = time.monotonic()
-        messages = [
-            mav.MAVLink_heartbeat_message(mav.MAV_TYPE_GCS, mav.MAV_AUTOPILOT_INVALID, 0, 0, 0, 3)
-        ]
+        requests = Requests(vehicle)
+        messages = [requests.heartbeat()]
         for stream, rate in FORWARDED_STREAMS.items() if self._forward else ():
             if self._age(vehicle, stream) > STALE:
-                messages.append(Requests(vehicle).stream(stream, rate))
+                messages.append(requests.stream(stream, rate))
         for message in messages:
             self._send(vehicle, message.pack(self._codec))
             self._codec.seq = (self._codec.seq + 1) % 256
