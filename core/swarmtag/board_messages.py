@@ -30,7 +30,6 @@ class Slot(msgspec.Struct, frozen=True):
 
     sha256: Sha256
     name: str
-    provider: str
     since: float  # s since 1970 by the ground machine's clock, as a board may have none
     latency: float = 0.0  # s for one decision: the median
 

@@ -28,3 +28,8 @@ def suggest(wrong: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(wrong.lower(), known, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(known)}."
+
+
+def printable(text: str) -> str:
+    """What a board, a model or a file's name says must not steer the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)

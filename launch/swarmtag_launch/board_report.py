@@ -15,7 +15,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from swarmtag.errors import InputError, RunError, SwarmtagError
+from swarmtag.errors import InputError, RunError, SwarmtagError, printable
 from swarmtag.scenario import TEAMS
 from swarmtag_ground.flashing.board import Board
 from swarmtag_ground.flashing.survey import drift
@@ -93,6 +93,8 @@ def show_survey(boards: Sequence[Board], as_json: bool) -> None:
         facts, differences = board.facts, drift(board, boards)
         fell_back = board.record.fell_back if board.record else ""
         health = "fell back" if fell_back else "ok"
+        if board.record and not board.record.current:
+            health = "no model"
         if board.error:
             health = "failed" if facts else "unreachable"
         agent = facts and ("armed" if facts.armed else "running" if facts.running else "stopped")
@@ -147,7 +149,7 @@ def _show(rows: list[dict[str, Any]], columns: list[str], as_json: bool) -> None
 def _word(cell: object) -> str:
     if isinstance(cell, bool):
         return "yes" if cell else "no"
-    return "?" if cell is None else _plain(str(cell))
+    return "?" if cell is None else printable(str(cell))
 
 
 def _group(labels: dict[Board, str]) -> dict[str, str]:
@@ -163,9 +165,4 @@ def _by_label(labels: dict[Board, str]) -> list[str]:
 
 
 def _by_reason(reasons: dict[Board, str]) -> list[str]:
-    return [_plain(f"  {hosts}: {reason}") for reason, hosts in _group(reasons).items()]
-
-
-def _plain(text: str) -> str:
-    """What a board or a file's name says must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+    return [printable(f"  {hosts}: {reason}") for reason, hosts in _group(reasons).items()]

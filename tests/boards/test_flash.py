@@ -1,16 +1,21 @@
 import asyncio
+import re
 import shutil
 import socket
 import sys
 import threading
+import zipfile
 
 import pytest
 
 from swarmtag.errors import RunError
+from swarmtag.keys import load_peer_key
 from swarmtag.mavlink import AUTOPILOT_COMPONENT, mav
 from swarmtag_ground.flashing.board import load_boards
 from swarmtag_ground.flashing.wheels import WheelCache
 from swarmtag_models.shipped import SHIPPED, load_policy
+
+from .lab import ROOT
 
 
 def models(lab):
@@ -29,6 +34,29 @@ def test_a_bare_board_is_set_up_from_wheels(new_lab):
     _, said = new_lab.swarmtag("flash", "hover", status=2)
     assert "No module named" in said
     assert host.start_model() == load_policy("chaser").sha256
+
+
+def test_a_makers_own_wheel_and_provider_are_used_and_no_reset_costs_the_model(new_lab):
+    host = new_lab.add(provider="cuda", wheels="own")
+    (wheels := new_lab.folder / "own").mkdir()
+    with zipfile.ZipFile(wheels / "x-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("x-1.data/purelib/", "")
+        wheel.writestr("x-1.data/purelib/xmod/__init__.py", "print('found')")
+    assert "no CUDAExecutionProvider" in new_lab.swarmtag("flash", "hover", status=2)[1]
+    assert new_lab.swarmtag("boards", status=3)[0]["boards"][0]["health"] == "no model"
+    assert host.ssh(f"~/{ROOT}/program/run -c 'import xmod'") == "found"
+
+    for provider, arguments, status in (
+        ("cpu", ["hover"], 0),
+        ("cpu", ["evader"], 0),
+        ("cuda", ["chaser", "--reset"], 2),
+    ):
+        host.vehicle["provider"] = provider
+        new_lab.write_fleet()
+        new_lab.swarmtag("flash", *arguments, status=status)
+    shutil.rmtree(wheels)
+    new_lab.swarmtag("rollback")
+    assert host.start_model() == load_policy("hover").sha256
 
 
 def test_one_team_is_flashed_and_rolled_back(lab):
@@ -51,7 +79,7 @@ def test_a_team_waits_for_all_its_boards_unless_told_otherwise(lab):
     lab.hosts[1].vehicle["provider"] = "cuda"
     lab.write_fleet()
     _, said = lab.swarmtag("flash", "chaser", status=2)
-    assert "board-2: ONNX Runtime here has no CUDAExecutionProvider" in said
+    assert re.search("board-2: .*ONNX Runtime here has no CUDAExecutionProvider", said)
     assert models(lab) == ["hover", "hover", "chaser"]
 
     _, said = lab.swarmtag("flash", "chaser", "--team", "red", "--partial", status=3)
@@ -124,11 +152,33 @@ def test_an_armed_autopilot_refuses_the_switch_and_its_team_goes_back(lab, autop
         connection.sendall(armed.pack(mav.MAVLink(None, 2, AUTOPILOT_COMPONENT)))
         connection.recv(1)
 
+    lab.hosts[0].vehicle["id"] = 9
     autopilot(beat)
     before = [host.record() for host in lab.hosts]
     _, said = lab.swarmtag("flash", "chaser", "--team", "red", status=2)
     assert "board-2: Its autopilot is armed" in said
     assert [host.record() for host in lab.hosts] == before
+    (key,) = lab.hosts[0].root.glob("keys/*/*")
+    assert load_peer_key(key.parent, 1)
+
+
+def test_a_link_that_another_program_holds_refuses_the_switch(lab):
+    with socket.socket(type=socket.SOCK_DGRAM) as held:
+        held.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{held.getsockname()[1]}"
+        lab.hosts[2].vehicle |= {"link": f"udpin:{address}", "far_end": f"udpout:{address}"}
+        lab.write_fleet()
+        _, said = lab.swarmtag("flash", "chaser", "--team", "blue", status=2)
+    assert "cannot tell whether its autopilot is armed" in said
+    assert models(lab) == ["hover"] * 3
+
+
+def test_a_new_board_does_not_decide_where_its_team_rolls_back_to(lab):
+    (lab.hosts[0].root / "board.json").unlink()
+    lab.swarmtag("flash", "chaser", "--team", "red")
+    _, said = lab.swarmtag("rollback", "--team", "red", "--partial", status=3)
+    assert "board-1: It does not hold" in said
+    assert models(lab) == ["chaser", "hover", "hover"]
 
 
 def test_a_board_lost_while_it_switches_is_named(lab, autopilot):
@@ -137,12 +187,14 @@ def test_a_board_lost_while_it_switches_is_named(lab, autopilot):
     assert "as before: board-1; lost while switching, so on either model: board-2" in said
 
 
-def test_boards_finds_a_damaged_model_and_flash_mends_it(lab):
-    (model,) = (lab.hosts[2].root / "models").iterdir()
-    model.write_bytes(model.read_bytes()[:-1])
+@pytest.mark.parametrize("pattern", ["models/*", "keys/*/*"])
+def test_boards_finds_a_damaged_model_or_key_and_flash_mends_it(lab, pattern):
+    (path,) = lab.hosts[2].root.glob(pattern)
+    path.write_bytes(path.read_bytes()[:-2])
     result, said = lab.swarmtag("boards", "--team", "blue", status=3)
-    assert result["boards"][0]["health"] == "failed" and "is damaged" in said
+    assert result["boards"][0]["health"] == "failed" and "damaged" in said
     lab.swarmtag("flash", "hover", "--team", "blue")
+    lab.swarmtag("boards", "--team", "blue")
     assert lab.hosts[2].start_model() == load_policy("hover").sha256
 
 

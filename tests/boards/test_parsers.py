@@ -24,7 +24,7 @@ from swarmtag_onboard.board.record import read_record
 
 encode = msgspec.json.encode
 KEY = FleetKey(bytes(32)).peer(1)
-SLOT, IDENTITY = Slot("a" * 64, "m.onnx", "CPU", 0), Identity(1, "red", "", KEY.hub_public)
+SLOT, IDENTITY = Slot("a" * 64, "m.onnx", 0), Identity(1, "red", "", KEY.hub_public)
 RECORD, STAGE = Record(identity=IDENTITY, current=SLOT), Stage(SLOT, b"m", b"s", IDENTITY, KEY)
 REQUESTS = st.builds(Switch, st.text(max_size=20)) | st.sampled_from([STAGE, Stop()])
 

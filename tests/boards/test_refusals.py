@@ -11,7 +11,7 @@ from swarmtag import outside_files
 from swarmtag.board_messages import Identity, Slot, Stage
 from swarmtag.errors import InputError
 from swarmtag.keys import make_fleet_key
-from swarmtag.policy import CPU_PROVIDER, Policy
+from swarmtag.policy import Policy
 from swarmtag.signatures import NAMESPACE
 from swarmtag_ground.flashing.board import UPDATER, load_boards
 from swarmtag_ground.flashing.signing import find_signature, make_signers
@@ -57,7 +57,7 @@ def test_the_board_itself_refuses_each_bad_model(lab, tmp_path, monkeypatch):
 
     def request(model, signed=None, by=ours, hashed=None):
         signature = find_signature(signed or model, tmp_path / "m", by) if by else b""
-        slot = Slot(hashlib.sha256(hashed or model).hexdigest(), "bad.onnx", CPU_PROVIDER, 0)
+        slot = Slot(hashlib.sha256(hashed or model).hexdigest(), "bad.onnx", 0)
         return Stage(slot, model, signature, identity, key)
 
     cases = {

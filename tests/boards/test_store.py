@@ -6,7 +6,6 @@ import pytest
 
 from swarmtag.board_messages import Slot
 from swarmtag.errors import InputError
-from swarmtag.policy import CPU_PROVIDER
 from swarmtag_models.shipped import SHIPPED
 from swarmtag_onboard.board import store as store_module
 from swarmtag_onboard.board.store import TRIES, Store
@@ -18,7 +17,7 @@ class Cut(BaseException):
 
 def flash(store, name):
     model = SHIPPED[name].read_bytes()
-    slot = Slot(hashlib.sha256(model).hexdigest(), name, CPU_PROVIDER, 0)
+    slot = Slot(hashlib.sha256(model).hexdigest(), name, 0)
     store.keep(slot, model)
     store.prepare(store.promote(slot))
     store.switch()

@@ -34,6 +34,7 @@ class Manifest(msgspec.Struct, frozen=True):
     program: str  # digests
     libraries: str
     python: str
+    provider: str = PROVIDER
 
 
 class Facts(msgspec.Struct, frozen=True):
@@ -111,7 +112,8 @@ class Board:
 
     def wanted_manifest(self, facts: Facts) -> Manifest:
         libraries = libraries_digest(facts.target, self._wheels)
-        return Manifest(__version__, pack_program().digest, libraries, self.vehicle.python)
+        python, provider = self.vehicle.python, self.vehicle.provider
+        return Manifest(__version__, pack_program().digest, libraries, python, provider)
 
     async def install(self, facts: Facts, cache: WheelCache, reset: bool) -> None:
         """Send whatever of the program and its libraries is missing or out of date."""
@@ -133,7 +135,6 @@ class Board:
             "do": "install",
             "manifest": wanted,
             "python": self.vehicle.python.removeprefix("~/"),
-            "reset": reset,
             "program": len(archive),
             "wheels": None if wheels is None else [len(content) for content in contents],
         }
@@ -163,13 +164,16 @@ class Board:
             await self._conversation.end()
 
 
-def load_boards(path: Path, team: TeamName | None, patience: float) -> list[Board]:
+def load_boards(
+    path: Path, team: TeamName | None, patience: float, with_wheels: bool = True
+) -> list[Board]:
     if not patience > 0:
         raise InputError(f"--timeout is {patience}, but must be a number of seconds.")
     vehicles = [vehicle for vehicle in load_fleet(path).boards if team in (None, vehicle.team)]
     if not vehicles:
         raise InputError(f"{path}: no {team + ' ' if team else ''}vehicle has a `host`. Add one.")
-    return [Board(_spell_provider(vehicle, path), path.parent, patience) for vehicle in vehicles]
+    folder = path.parent if with_wheels else None
+    return [Board(_spell_provider(vehicle, path), folder, patience) for vehicle in vehicles]
 
 
 def _spell_provider(vehicle: Vehicle, path: Path) -> Vehicle:

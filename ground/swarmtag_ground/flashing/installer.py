@@ -15,6 +15,7 @@ import io
 import json
 import os
 import platform
+import re
 import shlex
 import shutil
 import signal
@@ -39,7 +40,7 @@ PULSE = 1.0  # s between signs of life during an installation
 CLAIM_PATIENCE = 2.0  # s for the last conversation to wind up
 RUN = """#!/bin/sh
 cd {program} || exit
-export PYTHONPATH={libraries} OPENBLAS_NUM_THREADS=1
+export PYTHONPATH={libraries} SWARMTAG_PROVIDER={provider} OPENBLAS_NUM_THREADS=1
 exec {python} -s {flags} "$@"
 """
 
@@ -107,25 +108,34 @@ def unpack(size: int, folder: Path) -> None:
             raise OSError("The transfer was cut off")
         archive.write(chunk)
     signal.alarm(STEP_LIMIT)
-    zipfile.ZipFile(archive).extractall(folder)
+    packed = zipfile.ZipFile(archive)
+    for member in packed.infolist():
+        member.filename = re.sub(r"^[^/]+\.data/(pure|plat)lib/", "./", member.filename)
+        packed.extract(member, folder)
 
 
 def try_program(program: Path, libraries: Path, order: Order) -> None:
     python = shutil.which(order["python"]) or sys.executable
-    paths = {"program": program, "libraries": libraries, "python": Path(python).absolute()}
-    quoted = {name: shlex.quote(str(path)) for name, path in paths.items()}
+    words = {"program": program, "libraries": libraries, "python": Path(python).absolute()}
+    words["provider"] = order["manifest"]["provider"]
+    quoted = {name: shlex.quote(str(word)) for name, word in words.items()}
     run = program / "run"
     # Only the first run writes bytecode, and the second reads it: a full disk can cut it short.
     for flags in ("", "-B"):
         run.write_text(RUN.format(flags=flags, **quoted))
         run.chmod(0o700)
-        trial = [str(run), "-m", "swarmtag_onboard.board.trial", *["reset"] * order["reset"]]
-        cause = failure_of(trial)
+        cause = trial(program, "model")
+        if cause and (not PROGRAM.exists() or trial(PROGRAM, "model")):
+            cause = trial(program)  # the old one cannot load the model either, so nothing is lost
         if cause:
             raise OSError(
-                f"The new program does not start ({cause}). Check its wheels, or flash with "
-                "--reset to install afresh"
+                f"The new program does not start ({cause}). Check `wheels` and `provider` in the "
+                "fleet file, or flash with --reset to install afresh"
             )
+
+
+def trial(program: Path, *arguments: str) -> str:
+    return failure_of(["sh", program / "run", "-m", "swarmtag_onboard.board.trial", *arguments])
 
 
 def failure_of(command: Any) -> str:

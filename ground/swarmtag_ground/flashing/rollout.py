@@ -3,10 +3,11 @@
 import asyncio
 import hashlib
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
-from swarmtag.board_messages import Identity, Restage, Slot, Stage, Switch, Undo
+from swarmtag.board_messages import Identity, Record, Restage, Slot, Stage, Switch, Undo
 from swarmtag.errors import InputError
 from swarmtag.keys import keys_folder, make_fleet_key
 from swarmtag.scenario import TEAMS
@@ -30,7 +31,7 @@ def flashing(model: bytes, name: str, path: Path, reset: bool = False) -> Stagin
         await board.install(await board.claim(), cache, reset)
         board.step = "checking"
         await board.enter(UPDATER)
-        slot = Slot(sha256, name, vehicle.provider, now)
+        slot = Slot(sha256, name, now)
         identity = Identity(vehicle.id, vehicle.team, signers, key.hub_public)
         await board.ask(Stage(slot, model, signature, identity, key, reset))
         board.step = "ready"
@@ -50,18 +51,24 @@ async def rolling_back(team: Sequence[Board]) -> str:
         await board.enter(UPDATER)
 
     await each(team, open_board)
-    records = [board.record for board in team if board.record]
-    last = max(records, key=lambda r: r.current.since if r.current else 0, default=None)
-    target, now = last.previous if last else None, time.time()
+    target, now = _model_before([board.record for board in team if board.record]), time.time()
 
     async def stage(board: Board) -> None:
         if not target:
             raise InputError("The team has no earlier model to go back to. Flash one.")
-        await board.ask(Restage(target.sha256, now))
+        await board.ask(Restage(target, now))
         board.step = "ready"
 
     await each([board for board in team if not board.error], stage)
-    return target.sha256 if target else ""
+    return target
+
+
+def _model_before(records: Sequence[Record]) -> str:
+    """The hash of what most boards that made the last switch had before it, or nothing."""
+    switches = [(record.current.since, record.previous) for record in records if record.current]
+    last = max((since for since, _ in switches), default=0)
+    votes = Counter(old.sha256 for since, old in switches if old and since == last)
+    return max(votes, key=votes.__getitem__, default="")
 
 
 async def roll_out(boards: Sequence[Board], staging: Staging, partial: bool = False) -> None:

@@ -54,9 +54,9 @@ def drift(board: Board, boards: Sequence[Board]) -> list[str]:
     wanted = board.wanted_manifest(facts)
     if (facts.manifest.libraries, facts.manifest.python) != (wanted.libraries, wanted.python):
         differences.append("its Python or its libraries are not those wanted")
+    if facts.manifest.provider != wanted.provider:
+        differences.append(f"it uses {facts.manifest.provider}")
     if slot := record.current:
-        if slot.provider != vehicle.provider:
-            differences.append(f"it uses {slot.provider}")
         team = (b.record.current for b in boards if b.vehicle.team == vehicle.team and b.record)
         newest = max(filter(None, team), key=lambda other: other.since)
         if newest.sha256 != slot.sha256:

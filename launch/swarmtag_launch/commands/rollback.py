@@ -18,6 +18,6 @@ def command(fleet_file: Path, team: Any, partial: bool, timeout: float, as_json:
     from swarmtag_ground.flashing.rollout import roll_out, rolling_back
     from swarmtag_launch.board_report import run_with_progress, show_rollout
 
-    boards = load_boards(fleet_file, team, timeout)
+    boards = load_boards(fleet_file, team, timeout, with_wheels=False)
     run_with_progress(boards, roll_out(boards, rolling_back, partial))
     show_rollout(boards, as_json)

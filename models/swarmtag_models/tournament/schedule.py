@@ -6,7 +6,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import NamedTuple
 
-from swarmtag.errors import InputError
+from swarmtag.errors import InputError, printable
 from swarmtag.results import Score
 from swarmtag.scenario import TEAMS
 from swarmtag_models.shipped import policy_path
@@ -43,11 +43,6 @@ def find_entries(folder: Path, others: Iterable[str] = ()) -> dict[str, Path]:
             f".onnx files in {folder}, or add a policy with --with."
         )
     return entries
-
-
-def printable(text: str) -> str:
-    """An entry's name or error must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 def play_all(

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from pathlib import Path
 
 from swarmtag.errors import InputError
 from swarmtag.mavlink import AGENT_COMPONENT, AUTOPILOT_COMPONENT, mav
@@ -13,12 +14,15 @@ LISTEN = 1.5  # s; heartbeats come once a second
 
 def is_armed(address: str) -> bool:
     """An autopilot that is silent or unplugged is not armed."""
-    if split_address(address)[0] == "udpout":
+    kind, place, _ = split_address(address)
+    if kind == "udpout":
         return False  # it must be spoken to first, and PX4 would keep this port as its agent's
+    if kind == "serial" and not Path(place).exists():
+        return False
     try:
         link = Link(address, 0, AGENT_COMPONENT, {mav.MAVLINK_MSG_ID_HEARTBEAT})
-    except InputError:
-        return False
+    except InputError as error:
+        raise InputError(f"It cannot tell whether its autopilot is armed. {error}") from None
     deadline = time.monotonic() + LISTEN
     with closing(link):
         while time.monotonic() < deadline:

@@ -13,7 +13,7 @@ import msgspec
 from swarmtag.board_messages import Assignment
 from swarmtag.errors import InputError
 from swarmtag_onboard.agent import Agent
-from swarmtag_onboard.board import ARMED, KEYS, ROOT, RUNNING
+from swarmtag_onboard.board import ARMED, ROOT, RUNNING
 from swarmtag_onboard.board.store import Store
 from swarmtag_onboard.board.unit import VARIABLE
 from swarmtag_onboard.shelf import OneModel
@@ -25,9 +25,11 @@ AUTOPILOT_GONE = 15.0  # s of wall time; longer than lockstep waits for anyone
 class ServiceAgent(Agent):
     """The watchdog is fed from the agent's own loop, so whatever stops that starves it."""
 
-    def __init__(self, assignment: Assignment, shelf: OneModel) -> None:
+    def __init__(self, assignment: Assignment, store: Store) -> None:
+        shelf, identity = OneModel(store.start()), store.read().identity
+        keys = str(store.keys(identity)) if identity else None
         hubs = (assignment.simulator, assignment.ground)
-        super().__init__(assignment.vehicle, assignment.link, *hubs, shelf, str(KEYS))
+        super().__init__(assignment.vehicle, assignment.link, *hubs, shelf, keys)
         self._armed_flag, self._flagged = ARMED.open(), False
         self._fed_at = self._heard_at = -math.inf
         self._frames = 0
@@ -61,7 +63,7 @@ def main() -> None:
         assignment = msgspec.json.decode(os.environ[VARIABLE], type=Assignment)
         with RUNNING.open() as flag:
             fcntl.flock(flag, fcntl.LOCK_EX)
-            ServiceAgent(assignment, OneModel(Store(ROOT).start())).run()
+            ServiceAgent(assignment, Store(ROOT)).run()
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)

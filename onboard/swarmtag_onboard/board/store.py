@@ -2,21 +2,23 @@
 
 import contextlib
 import hashlib
+import shutil
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from swarmtag.board_messages import Record, Slot
+from swarmtag.board_messages import Identity, Record, Slot
 from swarmtag.errors import InputError
 from swarmtag.files import sync_folder, write_whole
 from swarmtag.policy import Policy
+from swarmtag_onboard.board import PROVIDER
 from swarmtag_onboard.board.record import FILE_NAME, read_record, write_record
 
 TRIES = 2  # starts that may crash or hang before a model is given up
 
 
 class Store:
-    """Models are files named by their hash, which are written before the record names them."""
+    """Models and keys are named for what they hold, and written before the record names them."""
 
     def __init__(self, root: Path) -> None:
         self._root, self._models = root, root / "models"
@@ -33,7 +35,11 @@ class Store:
             return False
 
     def load(self, slot: Slot) -> Policy:
-        return Policy(self._content(slot), slot.name, slot.provider)
+        return Policy(self._content(slot), slot.name, PROVIDER)
+
+    def keys(self, identity: Identity) -> Path:
+        """The folder of that vehicle's link key."""
+        return self._root / "keys" / f"{identity.vehicle}-{identity.hub_public.hex()[:16]}"
 
     def keep(self, slot: Slot, model: bytes) -> None:
         if not self.holds(slot):
@@ -80,6 +86,9 @@ class Store:
         wanted = {self._path(slot) for slot in (record.current, record.previous) if slot}
         for path in {self._next, *self._models.glob("*")} - wanted:
             path.unlink(missing_ok=True)
+        for folder in self._root.glob("keys/*-*"):
+            if not record.identity or folder != self.keys(record.identity):
+                shutil.rmtree(folder)
 
     def _note(self, record: Record) -> None:
         with contextlib.suppress(InputError):  # a full disk must not keep a model from starting

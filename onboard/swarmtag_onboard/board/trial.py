@@ -18,4 +18,4 @@ def main(with_model: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(with_model="reset" not in sys.argv)
+    main(with_model="model" in sys.argv)

@@ -19,10 +19,10 @@ from swarmtag.board_messages import (
     Undo,
 )
 from swarmtag.errors import InputError
-from swarmtag.keys import PeerKey, save_key
+from swarmtag.keys import load_peer_key, save_key
 from swarmtag.policy import Policy
 from swarmtag.signatures import check_signature
-from swarmtag_onboard.board import KEYS, ROOT, unit
+from swarmtag_onboard.board import PROVIDER, ROOT, unit
 from swarmtag_onboard.board.line import Line
 from swarmtag_onboard.board.store import Store, check_hash
 
@@ -35,7 +35,6 @@ class Updater:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._before = store.read()
-        self._key: PeerKey | None = None
 
     def answer(self, request: Request) -> Record:
         store = self._store
@@ -50,6 +49,7 @@ class Updater:
                 store.prepare(self._before)
                 store.switch()
             case Examine() if slot := self._before.current:
+                self._check_key()
                 return replace(self._before, current=_timed(slot, store.load(slot)))
         return store.read()
 
@@ -60,12 +60,19 @@ class Updater:
         check_hash(model, slot)
         mend = "To make the board trust this machine's signers, flash with --reset."
         check_signature(model, slot.name, request.signature, identity.signers, mend)
-        slot = _timed(slot, Policy(model, slot.name, slot.provider))
+        slot = _timed(slot, Policy(model, slot.name, PROVIDER))
         unit.install()
         self._store.tidy()
         self._store.keep(slot, model)
+        save_key(request.key, self._store.keys(identity))
         self._store.prepare(replace(self._store.promote(slot), identity=identity))
-        self._key = request.key
+
+    def _check_key(self) -> None:
+        if identity := self._before.identity:
+            try:
+                load_peer_key(self._store.keys(identity), identity.vehicle)
+            except InputError:
+                raise InputError("Its link key is missing or damaged. Flash it again.") from None
 
     def _restage(self, request: Restage) -> None:
         held = (self._before.current, self._before.previous)
@@ -81,8 +88,6 @@ class Updater:
 
             if is_armed(request.link):
                 raise InputError("Its autopilot is armed. Land and disarm it first.")
-        if self._key:
-            save_key(self._key, KEYS)
         self._store.switch()
         self._store.start()
 
