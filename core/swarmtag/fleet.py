@@ -79,6 +79,11 @@ class Fleet(Settings, frozen=True):
                 )
         marks = [f"id {vehicle.id}" for vehicle in self.vehicle]
         marks += [f"host {vehicle.host}" for vehicle in self.boards]
+        for vehicle in self.vehicle:
+            if vehicle.link:
+                marks.append(f"link that ends at {vehicle.far_end or listening_end(vehicle.link)}")
+            if vehicle.controller:
+                marks.append(f"controller {vehicle.controller}")
         for mark, count in Counter(marks).items():
             if count > 1:
                 raise ValueError(f"{count} vehicles have the {mark}. Give each its own.")

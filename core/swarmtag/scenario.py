@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from swarmtag.errors import InputError, suggest
-from swarmtag.faults.tables import FOREVER, Faults, WindSpeed
+from swarmtag.faults.tables import FOREVER, Fault, Faults, WindSpeed
 from swarmtag.settings import Settings, Table, check_format, convert, merge, read_table
 
 FORMAT = 1
@@ -171,8 +171,23 @@ class Scenario(Settings, frozen=True):
             self._check_team(name)
         faults = self.faults
         for fault in (*faults.link, *faults.sensor, *faults.wind, *faults.kill):
-            if (number := max(fault.vehicles, default=0)) > self.size:
-                raise ValueError(f"a fault names vehicle {number}, but there are {self.size}.")
+            self._check_fault(fault)
+
+    def _check_fault(self, fault: Fault) -> None:
+        """One that could never act would let a test of it pass."""
+        members = slice(0, self.size) if fault.team == "both" else self.members(fault.team)
+        for number in fault.vehicles:
+            if not members.start < number <= members.stop:
+                whose = "the" if fault.team == "both" else f"{fault.team}'s"
+                raise ValueError(
+                    f"a fault names vehicle {number}, but {whose} vehicles are "
+                    f"{members.start + 1} to {members.stop}."
+                )
+        if fault.start >= self.clock.duration:
+            raise ValueError(
+                f"a fault's start is {fault.start:g}, but must be below clock.duration "
+                f"({self.clock.duration:g})."
+            )
 
     def _check_team(self, name: TeamName) -> None:
         team, start = self.team(name), self.start
@@ -212,20 +227,24 @@ class Scenario(Settings, frozen=True):
         return convert(merge(whole, _per_team(tables)), Scenario, "scenario")
 
 
-def load_scenario(source: str | Path = "paper", teams: str | None = None) -> Scenario:
-    """Read a shipped scenario or a TOML file. `teams`, such as "8v16", sets both sizes."""
+def load_scenario(
+    source: str | Path = "paper", teams: str | None = None, rules: Table | None = None
+) -> Scenario:
+    """Read a shipped scenario or a TOML file, under `teams`, such as "8v16", and under `rules`."""
     path = SHIPPED.get(str(source).lower(), Path(source))
     if not path.exists():
         hint = "" if path.suffix else " " + suggest(str(source), SHIPPED)
         raise InputError(f"'{source}' is neither a shipped scenario nor a file.{hint}")
     changes = read_table(path)
     check_format(changes, FORMAT, source)
-    for name in changes:
+    for name in (*changes, *(rules or ())):
         if name not in (known := (*Scenario.__struct_fields__, *SHARED)):
             raise InputError(f"{source}: unknown field '{name}'. {suggest(name, known)}")
     table = merge(_per_team(read_table(SHIPPED["paper"])), _per_team(changes))
     if teams is not None:
-        table = merge(table, _team_sizes(teams))
+        table = merge(table, team_sizes(teams))
+    if rules:
+        table = merge(table, _per_team(rules))
     return convert(table, Scenario, source)
 
 
@@ -236,7 +255,7 @@ def _per_team(table: Table) -> Table:
     return merge(dict.fromkeys(TEAMS, shared), rest)
 
 
-def _team_sizes(teams: str) -> Table:
+def team_sizes(teams: str) -> Table:
     sizes = re.fullmatch(r"\s*(\d{1,9})\s*vs?\s*(\d{1,9})\s*", teams, re.IGNORECASE)
     if not sizes:
         raise InputError(f"Teams are written as red v blue, such as 8v16, not '{teams}'.")

@@ -91,6 +91,14 @@ def _tidy(value: Any, kind: inspect.Type, place: str) -> Any:
                 if name not in fields:
                     raise ValueError(f"unknown field '{prefix}{name}'. {suggest(name, fields)}")
             return {name: _tidy(item, fields[name], prefix + name) for name, item in value.items()}
+        case inspect.CollectionType(item_type=inspect.StructType()), dict():
+            raise ValueError(f"{place} may come many times, so write [[{place}]].")
+        case inspect.CollectionType(), str() | int() | float():
+            raise ValueError(f"{place} is a list, so write [{value!r}].")
+        case inspect.IntType() | inspect.FloatType(), str():
+            raise ValueError(
+                f"{place} is {value!r}, but must be a number, with no quotes or commas."
+            )
         case inspect.DictType(), dict():
             return {k: _tidy(item, kind.value_type, f"{place}.{k}") for k, item in value.items()}
         case inspect.CollectionType(), list():

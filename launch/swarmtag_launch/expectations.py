@@ -41,10 +41,10 @@ def read_expectations(texts: Iterable[str], keys: tuple[str, ...]) -> list[Expec
     for text in texts:
         parts = re.fullmatch(rf"\s*([\w.]+)\s*({'|'.join(COMPARISONS)})\s*(\d*\.?\d+)\s*", text)
         if not parts:
-            raise InputError(
-                f"--expect '{text}' is not of the form 'red.tags>=11'. Keep the quotes, as a shell "
-                "takes > for a redirection."
-            )
+            mend = "Keep the quotes, as a shell takes > for a redirection."
+            if re.search("[<=>]", text):
+                mend = f"Compare by {', '.join(COMPARISONS)} with a plain number: 90% is 0.9."
+            raise InputError(f"--expect '{text}' is not of the form 'red.tags>=11'. {mend}")
         if (key := parts[1].lower()) not in keys:
             raise InputError(f"--expect names no figure in '{text}'. {suggest(key, keys)}")
         expectations.append(Expectation(key, parts[2], float(parts[3])))

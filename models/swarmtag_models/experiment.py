@@ -1,23 +1,22 @@
 """What studies and leagues share: a training run as a table in a file, and trained only once."""
 
+import re
 from collections.abc import Callable, Mapping
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from swarmtag.errors import InputError, suggest
-from swarmtag.files import write_whole
-from swarmtag.scenario import load_scenario
+from swarmtag.scenario import TEAMS, load_scenario
 from swarmtag.settings import Settings, Table, check_format, convert, merge, read_table
 from swarmtag_models.files import make_folder
+from swarmtag_models.plugins import is_plugin
 from swarmtag_models.recipe import Recipe
-from swarmtag_models.shipped import locate
 from swarmtag_models.training.folder import Record, holds_run
 from swarmtag_models.training.loop import train
 from swarmtag_models.training.metrics import Line
-from swarmtag_models.training.run import Run, differences
+from swarmtag_models.training.run import Run
 from swarmtag_sim.physics import Physics
 
 FORMAT = 1
@@ -44,14 +43,21 @@ class Conditions(Settings, frozen=True):
         return table
 
 
-def make_run(conditions: Table, source: str, **fields: Any) -> Run:
-    """`fields` are the rest of `Run`'s."""
-    given = convert(conditions, Conditions, source)
+def make_run(conditions: Table, source: str, place: str, **fields: Any) -> Run:
+    """`fields` are the rest of `Run`'s. Paths start from `source`, and errors name `place`."""
+
+    def beside(name: str) -> str:
+        is_path = not (is_plugin(name) or re.fullmatch(r"[\w-]+", name))
+        return str(Path(source).parent.resolve() / name) if is_path else name
+
+    given = convert(conditions, Conditions, place)
     try:
-        scenario = load_scenario(given.scenario or "paper", given.teams).changed(**given.rules)
+        scenario = load_scenario(beside(given.scenario or "paper"), given.teams, given.rules)
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    recipe = convert(given.recipe, Recipe, f"{source}, recipe")
+        raise InputError(f"{place}: {error}") from None
+    recipe = convert(given.recipe, Recipe, f"{place}, recipe")
+    recipe = msgspec.structs.replace(recipe, pool=tuple(map(beside, recipe.pool)))
+    fields |= {team: beside(fields[team]) for team in TEAMS if team in fields}
     return Run(scenario, recipe, physics=given.physics, **fields)
 
 
@@ -80,31 +86,8 @@ def claim_folder(runs: Path) -> None:
 def check_unchanged(run: Run, folder: Path) -> None:
     """Results of two different experiments must never be mixed."""
     if holds_run(folder):
-        for name, old, new in differences(_portable(Record.load(folder).run), _portable(run)):
-            raise InputError(
-                f"The run in {folder} has {name} = {old}, not {new}. Choose another --out, or "
-                "delete that run to have it made again."
-            )
-        if (note := _opponents_note(folder)).exists():
-            met = msgspec.json.decode(note.read_bytes())
-            for (source, now), then in zip(_opponents(run), met, strict=False):
-                if now not in (None, then):
-                    raise InputError(
-                        f"The run in {folder} met another {source} than there is now. Choose "
-                        "another --out, or delete that run to have it made again."
-                    )
-
-
-def _opponents(run: Run) -> list[tuple[str, str | None]]:
-    """Each frozen model with its SHA-256, or None if it is yet to be made."""
-    paths = [(s, locate(s)) for pool in run.pools().values() for s in pool]
-    return [
-        (s, sha256(path.read_bytes()).hexdigest() if path.exists() else None) for s, path in paths
-    ]
-
-
-def _opponents_note(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.opponents.json")
+        mend = "Choose another --out, or delete that run to have it made again."
+        Record.load(folder).check_same(run, folder, mend)
 
 
 def is_trained(run: Run, folder: Path) -> bool:
@@ -120,18 +103,4 @@ def train_once(
     """Train `run`, or go on with it, or do nothing if it is done."""
     check_unchanged(run, folder)
     if not is_trained(run, folder):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(_opponents_note(folder), msgspec.json.encode([h for _, h in _opponents(run)]))
         train(run, folder, workers, resume=True, report=report)
-
-
-def _portable(run: Run) -> Run:
-    """With each path cut to its last two parts, so that an experiment's folder may be moved."""
-
-    def tail(source: str) -> str:
-        return "/".join(Path(source).parts[-2:])
-
-    recipe = msgspec.structs.replace(run.recipe, pool=tuple(map(tail, run.recipe.pool)))
-    paths = {name: getattr(run, name) for name in ("red", "blue", "init")}
-    tails = {name: tail(path) for name, path in paths.items() if path}
-    return msgspec.structs.replace(run, recipe=recipe, **tails)

@@ -19,6 +19,7 @@ from swarmtag_models.training.run import Run
 
 SHIPPED = {path.stem: path for path in Path(__file__).with_name("leagues").glob("*.toml")}
 MAIN_FILE = "main.onnx"
+LEARNING = {"main": ("red",), "exploiter": ("blue",), "pair": ("red", "blue")}  # in each round
 
 
 class Round(Conditions, frozen=True, kw_only=True):
@@ -59,13 +60,13 @@ def plan_league(source: str, out: Path) -> list[Stage]:
 
 
 def _stages(league: League, source: str, rounds: Path) -> Iterator[Stage]:
-    pool, main = list(league.opponents), None
+    pool, main, network = list(league.opponents), None, None
     for number, entry in enumerate(each for each in league.rounds for _ in range(each.count)):
         folder, place = rounds / f"{number + 1:02}-{entry.kind}", f"{source}, round {number + 1}"
         table = league.under(entry.table())
         red, blue, init = league.main, league.rival, None
         if entry.kind == "main":
-            own_pool = make_run(table, place).recipe.pool
+            own_pool = make_run(table, source, place).recipe.pool
             table = league.under(entry.table(), {"recipe": {"pool": [*pool[1:], *own_pool]}})
             blue, init = pool[0], main
             main = folder
@@ -74,8 +75,16 @@ def _stages(league: League, source: str, rounds: Path) -> Iterator[Stage]:
                 raise InputError(f"{place}: an exploiter needs a round of kind 'main' before it.")
             red, init = str(main / "red.onnx"), None if entry.fresh else main
         fields = {"red": red, "blue": blue, "init": init and str(init)}
-        run = make_run(table, place, seed=league.seed + number, **fields)
-        yield Stage(entry.kind, run, folder, _check(run, rounds, place))
+        run = make_run(table, source, place, seed=league.seed + number, **fields)
+        warnings = _check(run, rounds, place)
+        if tuple(run.learner_classes()) != LEARNING[entry.kind]:
+            raise InputError(
+                f"{place}: `main` and `rival` must be algorithms, and `opponents` policies."
+            )
+        if init and run.recipe.network != network:
+            raise InputError(f"{place} starts from the main learner, so it needs that network.")
+        network = run.recipe.network if entry.kind == "main" else network
+        yield Stage(entry.kind, run, folder, warnings)
         pool += [str(folder / ("red.onnx" if entry.kind == "main" else "blue.onnx"))] * entry.weight
 
 

@@ -30,4 +30,6 @@ def load_plugin(source: str, base: type | None = None) -> Any:
     found = offered[name]
     if base and not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"{source} must be a subclass of {base.__module__}.{base.__name__}.")
+    if missing := sorted(getattr(found, "__abstractmethods__", ())):
+        raise InputError(f"{source} must define {', '.join(missing)}.")
     return found

@@ -72,6 +72,13 @@ def test_a_contradiction_is_named(load, second, cause):
         load(BOARD, second)
 
 
+@pytest.mark.parametrize("field", ["link", "controller"])
+def test_two_vehicles_cannot_share_an_autopilot(load, field):
+    shared = {field: "udpout:127.0.0.1:15900"}
+    with pytest.raises(InputError, match=f"2 vehicles have the {field}"):
+        load(BOARD | shared, {"id": 2, "team": "red"} | shared)
+
+
 def test_a_wheel_that_is_cut_short_is_named(load, tmp_path):
     (tmp_path / "numpy.whl").write_bytes(b"PK\x03\x04")
     with pytest.raises(InputError, match=r"numpy\.whl is not a whole wheel"):

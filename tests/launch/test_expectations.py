@@ -23,7 +23,12 @@ def test_each_miss_is_named_and_no_hit():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("red.tags", "Keep the quotes"), ("red.tag>1", "'red.tags'"), ("failsafes<1", "no figure")],
+    [
+        ("red.tags", "Keep the quotes"),
+        ("red.wins>=90%", "90% is 0.9"),
+        ("red.tag>1", "'red.tags'"),
+        ("failsafes<1", "no figure"),
+    ],
 )
 def test_a_bad_threshold_is_explained(text, message):
     with pytest.raises(InputError, match=message):

@@ -1,12 +1,13 @@
 import csv
 import json
+import shutil
 
 import pytest
 
 from swarmtag.errors import InputError
 from swarmtag_models.experiment import check_unchanged
 from swarmtag_models.league import plan_league
-from swarmtag_models.shipped import load_policy
+from swarmtag_models.shipped import load_policy, policy_path
 from swarmtag_models.study.design import SHIPPED, load_study, plan_trials
 from swarmtag_models.training.matchmaker import Matchmaker
 
@@ -81,6 +82,33 @@ def test_the_claims_hold_a_best_response_to_each_side(swarmtag, tmp_path):
     (response,) = (tmp_path / "out/trials/paper/seed-0").glob("response-blue-*/run.json")
     run = json.loads(response.read_text())["run"]
     assert run["red"].endswith("seed-0/red.onnx") and (run["blue"], run["init"]) == ("mappo", None)
+
+
+def test_a_study_as_windows_saves_it_is_the_same(tmp_path):
+    saved = "\ufeff" + STUDY.replace("\n", "\r\n").replace('"equations"', '"Equations"')
+    assert plan(tmp_path, saved) == plan(tmp_path, STUDY)
+
+
+def test_paths_start_from_the_file_and_rules_may_make_room_for_teams(tmp_path):
+    (tmp_path / "far.toml").write_text("tag.range = 99")
+    shutil.copy(policy_path("chaser"), tmp_path / "rival.onnx")
+    text = 'scenario = "far.toml"\nblue = "rival.onnx"\nteams = "40v40"\nrules.arena.radius = 400'
+    run = plan(tmp_path, text)[0].run
+    assert (run.scenario.red.tag.range, run.scenario.size) == (99, 80)
+    assert run.blue == str(tmp_path / "rival.onnx")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('rival = "chaser"\nrounds = [{kind = "pair"}, {kind = "main"}]', "must be algorithms"),
+        ('rounds = [{kind = "main"}, {kind = "main", recipe.network.memory = 8}]', "that network"),
+    ],
+)
+def test_a_bad_league_is_refused_before_any_training(tmp_path, text, words):
+    (path := tmp_path / "league.toml").write_text(text)
+    with pytest.raises(InputError, match=words):
+        plan_league(str(path), tmp_path / "out")
 
 
 def test_a_sweep_multiplies_the_arms(tmp_path):

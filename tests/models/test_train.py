@@ -1,20 +1,24 @@
 import json
 import multiprocessing
+import shutil
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
 from msgspec.structs import replace
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from swarmtag import columns as col
 from swarmtag.errors import InputError, RunError
 from swarmtag_launch.cli import main
 from swarmtag_models.learning.optimiser import SharedAdam
 from swarmtag_models.learning.peers import PeerLost, Peers
-from swarmtag_models.shipped import load_policy
+from swarmtag_models.recipe import load_recipe
+from swarmtag_models.shipped import SHIPPED, load_policy
 from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.folder import export_run, locked
 from swarmtag_models.training.loop import first_checkpoint, train
@@ -158,6 +162,42 @@ def test_the_warm_up_gives_way_to_jsbsim(small_run, worker_for):
     assert stages[-1][0] == "jsbsim"
 
 
+def test_a_longer_run_does_not_return_to_the_warm_up(small_run, tmp_path):
+    train_for(3, small_run("samples=4000", "warm_up=0.01"), tmp_path)
+    train_for(1, small_run("samples=400000", "warm_up=0.01"), tmp_path, resume=True)
+    assert [line["repeat"] for line in read_metrics(tmp_path)] == [5, 1, 1, 1]
+
+
+def test_resuming_judges_an_opponent_by_its_content(small_run, tmp_path):
+    shutil.copy(SHIPPED["chaser"], opponent := tmp_path / "opponent.onnx")
+    train_for(1, small_run(red="MAPPO", blue=str(opponent)), folder := tmp_path / "run")
+    respelt = small_run(red="mappo", blue=f"{tmp_path}/run/../opponent.onnx")
+    train_for(1, respelt, folder, resume=True)
+    shutil.copy(SHIPPED["hover"], opponent)
+    with pytest.raises(InputError, match="met another"):
+        train(respelt, folder, resume=True)
+
+
+def test_scheduled_faults_act_in_training(small_run, skirmish, worker_for):
+    scenario = skirmish.changed(faults={"kill": [{"team": "blue", "vehicles": [3]}]})
+    worker = worker_for(small_run("sizes=[[1,1]]", scenario=scenario, blue="chaser"))
+    rollout, _, _ = worker._make_collector("equations").collect(10, 1, 0)
+    dead, alive = np.abs(rollout.states[:, :, 2:4, col.PITCH]).max(axis=(0, 1))
+    assert dead < 0.01 < 0.1 < alive
+
+
+def test_a_recipe_as_windows_saves_it_is_the_same(tmp_path):
+    text = "samples = 2e6\r\n[network]\r\nhead = 'Rates'\r\n[reward]\r\ntag = 2\r\n"
+    (path := tmp_path / "ma recette é.toml").write_bytes(text.encode("utf-8-sig"))
+    clean = ("samples=2000000", "network.head=rates", "reward.tag=2.0")
+    assert load_recipe(path) == load_recipe(None, clean) != load_recipe()
+
+
+def test_export_replaces_no_file_but_a_model(tmp_path):
+    result = CliRunner().invoke(main, ["export", str(tmp_path), "--out", "checkpoint.pt"])
+    assert (result.exit_code, "must end in .onnx" in result.stderr) == (2, True)
+
+
 def test_episodes_draw_from_the_pool_and_the_sizes(small_run, worker_for):
     worker = worker_for(small_run("vehicles=200", "pool=['chaser']", "sizes=[[1,2]]", blue="hover"))
     rollout, _, _ = worker._make_collector("equations").collect(1, 1, 0)
@@ -223,6 +263,8 @@ def test_a_run_that_diverges_stops(small_run, worker_for):
         ("--red json:loads", "must be a subclass"),
         ("--set reward.tags=1", "Did you mean 'tag'"),
         ("--set reward.function=json:load_", "Did you mean 'load'"),
+        ("--set reward.function=json:loads", "must take (rollout, setup, progress)"),
+        ("--red swarmtag_models.learning.learner:Learner", "must define act, learn"),
         ("--set update.discount=2", "at most 1"),
         ("--set sizes=[[9,9]]", "Raise --teams"),
         ("--set pool=['hover']", "both teams learn"),

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from swarmtag.errors import InputError
 from swarmtag_launch import options
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ def command(folder: Path, team: "TeamName | None", out: Path) -> None:
     from swarmtag_launch.report import console
     from swarmtag_models.extra import require_extra
 
+    if out.suffix.lower() != ".onnx":  # any other file there would be lost
+        raise InputError(f"--out is {out}, but a model's name must end in .onnx.")
     require_extra("train")
     from swarmtag_models.training.folder import export_run
 

@@ -47,7 +47,7 @@ def command(
     """Train one team or both, and leave their model files in a folder."""
     from msgspec.structs import replace
 
-    from swarmtag.scenario import load_scenario
+    from swarmtag.scenario import load_scenario, team_sizes
     from swarmtag_launch.report import console, warn
     from swarmtag_models.extra import require_extra
     from swarmtag_models.recipe import load_recipe
@@ -63,8 +63,10 @@ def command(
     if resume and holds_run(out):
         record = Record.load(out)
         run, device = record.run, device or record.device
-        if teams or "scenario_name" in given:
+        if "scenario_name" in given:
             run = replace(run, scenario=load_scenario(scenario_name, teams))
+        elif teams:
+            run = replace(run, scenario=run.scenario.changed(**team_sizes(teams)))
     else:
         run = Run(load_scenario(scenario_name, teams))
         if resume:
@@ -73,6 +75,7 @@ def command(
     fields = {name: value for name, value in fields.items() if name in given}
     run = replace(run, recipe=load_recipe(recipe, changes, run.recipe), **fields)
 
+    device = (device or "cpu").lower()
     signals: list[int] = []
 
     def stop(number: int, frame: object) -> None:
@@ -83,7 +86,7 @@ def command(
     try:
         with progress_bar(console, run.recipe.samples) as report:
             finished = train(
-                run, out, workers, device or "cpu", resume, report, lambda: bool(signals), ray, warn
+                run, out, workers, device, resume, report, lambda: bool(signals), ray, warn
             )
     finally:
         for number, handler in before.items():

@@ -22,7 +22,6 @@ MAX_LABEL = 200  # characters; it names a folder
 QUICK_SEEDS, QUICK_SAMPLES, QUICK_EPISODES = 2, 300_000, 10
 
 Seed = Annotated[int, Meta(ge=0, lt=2**32)]
-Name = Annotated[str, Meta(pattern=r"^\w[\w.+-]{0,59}\Z")]
 
 
 class Arm(Conditions, frozen=True):
@@ -47,7 +46,7 @@ class Study(Conditions, frozen=True, kw_only=True):
     red: str = "cb-mappo"
     blue: str = "mappo"
     seeds: Annotated[tuple[Seed, ...], Meta(min_length=1)] = (0, 1, 2, 3, 4)
-    arms: Annotated[dict[Name, Arm], Meta(min_length=1)] = field(
+    arms: Annotated[dict[str, Arm], Meta(min_length=1)] = field(
         default_factory=lambda: {"main": Arm()}
     )
     sweep: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it); an arm's fields, each with a list of values
@@ -71,6 +70,11 @@ class Trial(NamedTuple):
 
 def load_study(source: str, quick: bool = False) -> Study:
     study = convert(read_experiment(source, SHIPPED), Study, source)
+    for name in study.arms:
+        if not re.fullmatch(r"\w[\w.+-]{0,59}", name):
+            raise InputError(
+                f"{source}: arms.{name!r} names a folder, so use up to 60 letters, digits and _.+-"
+            )
     if len(set(study.seeds)) < len(study.seeds):
         raise InputError(f"{source}: a seed is named twice, which would narrow the intervals.")
     if quick:
@@ -121,7 +125,7 @@ def _trial(study: Study, name: str, point: Table, source: str, quick: bool) -> T
     arm = convert(table, Arm, place)
 
     def planned(*changes: Table, **sides: str | None) -> Run:
-        run = make_run(arm.under(*changes), place, **sides)
+        run = make_run(arm.under(*changes), source, place, **sides)
         try:
             run.check()
         except InputError as error:

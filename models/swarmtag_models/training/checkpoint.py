@@ -22,6 +22,7 @@ class Counts(msgspec.Struct):
     episodes: int = 0
     seconds: float = 0.0  # of wall time in rollouts and updates
     cpu_seconds: float = 0.0  # the same, summed over the workers
+    progress: float = 0.0  # of the schedule, from 0 to 1; lengthening a run does not turn it back
 
 
 class Checkpoint(msgspec.Struct):

@@ -2,12 +2,13 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 import torch
+from msgspec.structs import replace
 
 from swarmtag.errors import InputError
 from swarmtag.files import write_whole
@@ -16,8 +17,9 @@ from swarmtag.scenario import TeamName
 from swarmtag.settings import check_format
 from swarmtag_models.export import export_policy
 from swarmtag_models.learning.peers import Peers
+from swarmtag_models.shipped import SHIPPED
 from swarmtag_models.training.checkpoint import Checkpoint
-from swarmtag_models.training.run import Run
+from swarmtag_models.training.run import ALGORITHMS, Run, differences
 
 FORMAT = 1
 RECORD_NAME = "run.json"
@@ -30,7 +32,19 @@ class Record(msgspec.Struct):
     workers: int
     device: str
     versions: dict[str, str]
+    opponents: tuple[str | None, ...] = ()  # the SHA-256 of each frozen model
     format: int = FORMAT
+
+    def check_same(self, run: Run, folder: Path, mend: str, ignored: Container[str] = ()) -> None:
+        """Refuse to go on with another run than this one."""
+        for name, old, new in differences(_portable(self.run), _portable(run)):
+            if name not in ignored:
+                raise InputError(f"The run in {folder} has {name} = {old}, not {new}. {mend}")
+        for (source, now), then in zip(run.opponents(), self.opponents, strict=False):
+            if now not in (None, then):
+                raise InputError(
+                    f"The run in {folder} met another {source} than there is now. {mend}"
+                )
 
     def save(self, folder: Path) -> None:
         write_whole(folder / RECORD_NAME, msgspec.json.format(msgspec.json.encode(self)))
@@ -48,6 +62,17 @@ class Record(msgspec.Struct):
             ) from None
         except msgspec.DecodeError as error:
             raise InputError(f"{path} is damaged: {error}.") from None
+
+
+def _portable(run: Run) -> Run:
+    """With only the name of each file, so that folders may be moved."""
+
+    def name(source: str) -> str:
+        return source.lower() if source.lower() in (*ALGORITHMS, *SHIPPED) else Path(source).name
+
+    recipe = replace(run.recipe, pool=tuple(map(name, run.recipe.pool)))
+    red, blue, init = name(run.red), name(run.blue), run.init and name(run.init)
+    return replace(run, recipe=recipe, red=red, blue=blue, init=init)
 
 
 def holds_run(folder: Path) -> bool:

@@ -17,7 +17,7 @@ from swarmtag_models.training.checkpoint import Checkpoint, Counts
 from swarmtag_models.training.curves import draw_curves
 from swarmtag_models.training.folder import Record, export_run, holds_run, locked
 from swarmtag_models.training.metrics import Line, metrics_log, read_metrics
-from swarmtag_models.training.run import Run, differences
+from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker, follow
 
 VEHICLES_PER_WORKER = 192  # with fewer, a worker's time goes to Python and not to arithmetic
@@ -46,7 +46,8 @@ def train(
     most_workers = _most_workers(run, workers)
     resuming = resume and holds_run(folder)
     if resuming:
-        _check_same(Record.load(folder).run, run, folder)
+        mend = f"Undo that change to resume it, or start a new run with --init {folder}."
+        Record.load(folder).check_same(run, folder, mend, MAY_CHANGE)
     first = None if resuming and Checkpoint.exists(folder) else first_checkpoint(run)
 
     def attempt(computer: Computer, start: Checkpoint) -> bool:
@@ -103,7 +104,9 @@ def _despite_losses(
 
 
 def _record(run: Run, workers: int, device: str, folder: Path) -> None:
-    Record(run, workers, device, versions("jsbsim", "numba", "numpy", "torch")).save(folder)
+    libraries = versions("jsbsim", "numba", "numpy", "torch")
+    opponents = tuple(sha256 for _, sha256 in run.opponents())
+    Record(run, workers, device, libraries, opponents).save(folder)
 
 
 def first_checkpoint(run: Run) -> Checkpoint:
@@ -144,12 +147,3 @@ def _check_device(device: str) -> None:
     except (AssertionError, ImportError, RuntimeError) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"Cannot train on '{device}': {reason}. Use --device cpu.") from None
-
-
-def _check_same(stored: Run, given: Run, folder: Path) -> None:
-    for name, old, new in differences(stored, given):
-        if name not in MAY_CHANGE:
-            raise InputError(
-                f"The run in {folder} has {name} = {old}, not {new}. Leave that setting out to "
-                f"resume it, or start a new run with --init {folder}."
-            )

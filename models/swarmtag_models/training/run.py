@@ -1,9 +1,11 @@
 """Everything that decides what a training run does."""
 
+import inspect
 import json
 import re
 import shlex
 from collections.abc import Iterator
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +13,17 @@ import msgspec
 import torch
 
 from swarmtag.errors import InputError, suggest
+from swarmtag.faults.tables import Faults
 from swarmtag.scenario import SHIPPED as SCENARIOS
 from swarmtag.scenario import TEAMS, Scenario, TeamName, load_scenario
 from swarmtag.settings import Settings
+from swarmtag_models.actor import Actor
 from swarmtag_models.learning.learner import Learner, Setup
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.learning.ppo import CbMappo, Ippo, Mappo, SampledCbMappo
 from swarmtag_models.plugins import is_plugin, load_plugin
 from swarmtag_models.recipe import Recipe
-from swarmtag_models.shipped import SHIPPED, load_policy
+from swarmtag_models.shipped import SHIPPED, load_policy, locate
 from swarmtag_sim.physics import Physics
 
 ALGORITHMS: dict[str, type[Learner]] = {
@@ -69,18 +73,27 @@ class Run(Settings, frozen=True):
         learning = self.learner_classes()
         return {t: (self.side(t), *self.recipe.pool) for t in TEAMS if t not in learning}
 
+    def opponents(self) -> list[tuple[str, str | None]]:
+        """Each frozen model with its SHA-256, or None if it is yet to be made."""
+        paths = [(source, locate(source)) for pool in self.pools().values() for source in pool]
+        return [
+            (source, sha256(path.read_bytes()).hexdigest() if path.is_file() else None)
+            for source, path in paths
+        ]
+
     def lineups(self) -> list[Scenario]:
         """The scenario at each of the team sizes from which each episode draws one."""
-        lineups = [self.scenario]
+        # An episode meets the whole scenario's faults, whoever sits it out.
+        lineups, rules = [self.scenario], msgspec.structs.replace(self.scenario, faults=Faults())
         for red, blue in self.recipe.sizes:
             if red > self.scenario.red.size or blue > self.scenario.blue.size:
                 raise InputError(f"The recipe's sizes reach {red}v{blue}. Raise --teams to match.")
-            lineups.append(self.scenario.changed(red={"size": red}, blue={"size": blue}))
+            lineups.append(rules.changed(red={"size": red}, blue={"size": blue}))
         return lineups
 
-    def stage_at(self, samples: int) -> tuple[Physics, int]:
+    def stage_at(self, progress: float) -> tuple[Physics, int]:
         """The physics, and the decision steps for which each action is kept."""
-        if samples < self.recipe.warm_up * self.recipe.samples:
+        if progress < self.recipe.warm_up:
             return self.physics or "equations", self.recipe.repeat
         return self.physics or "jsbsim", 1
 
@@ -116,7 +129,12 @@ class Run(Settings, frozen=True):
         if self.recipe.pool and not pools:
             raise InputError("The recipe's pool is for a frozen team, but both teams learn.")
         self.lineups()
-        load_plugin(self.recipe.reward.function)
+        load_plugin(self.recipe.network.actor, Actor)
+        try:
+            inspect.signature(load_plugin(self.recipe.reward.function)).bind(*range(3))
+        except TypeError:
+            name = self.recipe.reward.function
+            raise InputError(f"{name} must take (rollout, setup, progress).") from None
         return warnings
 
 

@@ -46,10 +46,10 @@ class Worker:
         started, cpu_started = time.perf_counter(), time.process_time()
         seed = np.random.SeedSequence([run.seed, counts.updates, self.peers.rank])
         torch.manual_seed(int(seed.generate_state(1)[0]))
-        physics, repeat = run.stage_at(counts.samples)
+        progress = counts.progress = max(counts.progress, counts.samples / run.recipe.samples)
+        physics, repeat = run.stage_at(progress)
         if physics not in self._collectors:
             self._collectors = {physics: self._make_collector(physics)}
-        progress = counts.samples / run.recipe.samples
         steps = math.ceil(run.recipe.horizon / repeat)
         rollout, experiences, scores = self._collectors[physics].collect(steps, repeat, progress)
 
