@@ -52,7 +52,7 @@ class Subject:
                 "--ground",
                 hubs[1],
             ]
-        began = time.perf_counter()
+        self.pings, began = [], time.perf_counter()
         self.process = psutil.Popen(
             [sys.executable, *map(str, arguments)], stdin=subprocess.DEVNULL
         )
@@ -83,6 +83,8 @@ class Subject:
             ]
             orders = Orders(Direction("play", 0), SCENARIO, "red", SHA256, (0, 0, -60, 0))
             self.ground.send(self.vehicle, orders)
+        if step < WARM_UP:
+            messages += [mav.MAVLink_timesync_message(1, ping.ts1) for ping in self.pings]
         if step == 5:
             for name, value, *_ in Px4().parameters(SCENARIO):
                 fields = Px4().encode_parameter(value)
@@ -95,7 +97,9 @@ class Subject:
         while time.perf_counter() - began < 0.02:
             select.select([self.link], [], [], 0.02)
             arrived = time.perf_counter()
-            if any(message.get_msgId() == COMMAND for message in self.link.receive()):
+            heard = self.link.receive()
+            self.pings = [m for m in heard if m.get_type() == "TIMESYNC"] or self.pings
+            if any(message.get_msgId() == COMMAND for message in heard):
                 return arrived - began
         return None
 

@@ -115,7 +115,7 @@ class Agent:
     ) -> list[Message]:
         clock, autopilot = self._clock, self._pilot.autopilot
         stamp = max([getattr(message, "time_boot_ms", 0) for message in heard], default=0) / 1000
-        heard_at = clock.date(stamp - autopilot.time)
+        heard_at = clock.date(stamp) if stamp else clock.now
         for message in heard:
             autopilot.hear(message, heard_at)
         clock.follow_autopilot(autopilot.time, pace)
@@ -136,6 +136,7 @@ class Agent:
         """All that a new process would not know."""
         self._pilot = Pilot(self._pilot.vehicle)
         self._tick = self._orders = None
+        self._clock.forget_stamps()
 
     def _take_orders(self, orders: Orders) -> None:
         last, self._orders, self._orders_at = self._orders, orders, self._clock.now

@@ -22,6 +22,7 @@ HEARD = {
     mav.MAVLINK_MSG_ID_HEARTBEAT,
     mav.MAVLINK_MSG_ID_PARAM_VALUE,
     mav.MAVLINK_MSG_ID_STATUSTEXT,
+    mav.MAVLINK_MSG_ID_TIMESYNC,
 }
 
 TEXT_CHUNK = 50  # characters
@@ -39,6 +40,7 @@ class Autopilot:
         self.mode: Mode | None = None
         self.parameters: dict[str, int | float] = {}
         self.time = 0.0  # s since it booted
+        self.round_trip = math.inf  # s, of the quickest answer to a ping
         self._complaints: dict[str, float] = {}  # warnings and errors, and when each was last said
         self._text = ""  # the start of the next
         self._attitude: Message = None
@@ -66,6 +68,9 @@ class Autopilot:
                 return
             case "STATUSTEXT" if message.severity <= mav.MAV_SEVERITY_WARNING:
                 self._note(message, now)
+                return
+            case "TIMESYNC" if message.tc1 and (seconds := now - message.ts1 / 1e9) >= 0:
+                self.round_trip = min(self.round_trip, seconds)
                 return
             case _:
                 return

@@ -1,5 +1,7 @@
 """The time by which an agent judges what is late."""
 
+import math
+
 from swarmtag.messages import Tick
 
 
@@ -10,29 +12,34 @@ class VehicleClock:
     """
 
     def __init__(self, wall: float) -> None:
-        self.now = self._before = 0.0
+        self.now = 0.0
         self._wall = wall
         self._lockstep = False
         self._simulated = 0.0
         self._autopilot_offset = 0.0
+        self._lead = 0.0  # over the simulator's time, at the last tick
+        self._quickest = math.inf  # the least by which this clock has led a stamp on arrival
 
     def advance(self, wall: float, tick: Tick | None) -> None:
         """Take the wall clock, and a tick if a new one has come."""
-        self._before = self.now
         if not self._lockstep:
             self.now += wall - self._wall
         elif tick:
             self._reach(tick.time)
         if tick and not self._lockstep:
             self._lockstep, self._simulated = tick.lockstep, tick.time
+        if tick:  # time that the simulator loses is lost to its autopilots too
+            self._quickest += max(self.now - tick.time - self._lead, 0.0)
+            self._lead = self.now - tick.time
         self._wall = wall
 
-    def date(self, newer_by: float) -> float:
-        """When state was sent that is so much newer than the last step's.
+    def date(self, stamp: float) -> float:
+        """When state with this time of the autopilot's was sent, if the quickest came at once."""
+        self._quickest = min(self._quickest, self.now - stamp)
+        return stamp + self._quickest
 
-        A link that was cut just after that step, or a buffer that overflowed, gives old state now.
-        """
-        return min(self._before + max(newer_by, 0.0), self.now)
+    def forget_stamps(self) -> None:
+        self._quickest = math.inf
 
     def follow_autopilot(self, autopilot_time: float, tick: Tick | None) -> None:
         if tick:

@@ -86,6 +86,9 @@ class Pilot:
         if own is None:
             return self._stuck("connecting", "the autopilot gives no position yet")
 
+        if self._link_is_slow(orders):
+            self._out.append(self._requests.ping(self._now))
+
         # Nothing is set, armed or commanded on a vehicle that the simulator is not driving.
         if not (self._vouched and autopilot.armed):
             self._vouched = news.tick_age < RETRY and autopilot.echoes(tick, own)
@@ -155,9 +158,15 @@ class Pilot:
             return "no word from the simulator"
         if self.autopilot.state_age(self._now) > patience:
             return "the autopilot's state is stale"
+        if self._link_is_slow(orders):
+            return "the autopilot answers too slowly"
         if self.own is None or not math.isfinite(sum(self.own.tolist())):
             return "the autopilot's state is not finite"
         return "" if player else "no model is loaded"
+
+    def _link_is_slow(self, orders: Orders) -> bool:
+        """Stamps show when a link becomes late, but not that it was late from the first."""
+        return self.autopilot.round_trip > 2 * (orders.scenario.clock.period + GRACE)
 
     def _fail_safe(self, firmware: Firmware, fault: str) -> AgentPhase:
         self.problem = fault

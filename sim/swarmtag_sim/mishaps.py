@@ -39,7 +39,8 @@ def trace(schedule: Schedule, scenario: Scenario) -> tuple[np.ndarray, np.ndarra
         return steps_since(np.diff(newest, prepend=-1) > 0) * period
 
     state, tick, orders = (newest_arrived(schedule.lateness[c]) for c in (STATE, TICKS, ORDERS))
-    failsafe = np.maximum(silence(state), silence(tick)) > period + deadlines.GRACE
+    state_age = (np.arange(len(state)) - state) * period
+    failsafe = np.maximum(state_age, silence(tick)) > period + deadlines.GRACE
     holds = failsafe | (silence(orders) > deadlines.GROUND_SILENCE_TO_HOLD)
     lands = (steps_since(~failsafe) * period > deadlines.FAILSAFE_TO_LAND) | (
         silence(orders) > deadlines.GROUND_SILENCE_TO_LAND

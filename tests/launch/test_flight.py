@@ -109,6 +109,21 @@ def test_each_fault_has_its_response_by_its_deadline(fly, write_model):
     assert np.abs(gap[..., col.POSITION]).max(axis=(0, 2)) == pytest.approx(0, abs=3)
 
 
+def test_a_long_steady_delay_ends_in_a_hold_even_for_a_new_agent(fly, write_model):
+    faults = {
+        "link": [{"link": "autopilot", "delay": 2, "start": 6, "end": 26}],
+        "kill": [{"vehicles": [2], "start": 7, "end": 9}],
+    }
+    model = write_model(CRUISE[:175])
+    flight = fly(sized(1, 1, 35, faults=faults), model, model)
+    for vehicle, problem in ((1, "stale"), (2, "too slowly")):
+        assert flight.speed(vehicle, 6) > 5 > 0.5 > flight.speed(vehicle, 25)
+        assert problem in flight.report(vehicle, 25).problem
+        assert flight.report(vehicle, 34).decision
+    gap = flight.in_eval(model, model)[:126] - flight.states[:126]
+    assert np.abs(gap[..., col.POSITION]).max() < 3
+
+
 @contextmanager
 def noisy_line():
     """A fleet entry for vehicle 1, whose agent hears old, foreign and garbled frames too."""

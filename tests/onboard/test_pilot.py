@@ -18,14 +18,14 @@ from swarmtag_onboard.pilot import News, Pilot
 from swarmtag_onboard.player import Player
 
 PAPER = load_scenario()
-HARMLESS = {"HEARTBEAT", mav.MAV_CMD_SET_MESSAGE_INTERVAL}
+HARMLESS = {"HEARTBEAT", "TIMESYNC", mav.MAV_CMD_SET_MESSAGE_INTERVAL}
 
 
 class Bench:
     def __init__(self, policy):
         self.pilot, self.player, self.now = Pilot(1), Player(policy, PAPER, "red"), 0.0
 
-    def step(self, phase="play", mode="commanded", gps_error=0.0, attitude=(0, 0, 0)):
+    def step(self, phase="play", mode="commanded", gps_error=0.0, attitude=(0, 0, 0), ping=0.0):
         """Returns what the agent sends. The vehicle is armed only in play."""
         self.now += 0.2
         playing, milliseconds = phase == "play", round(self.now * 1000)
@@ -33,6 +33,7 @@ class Bench:
         gps = to_fix(SITE, 10 + gps_error, 20, state[2])
         said = [
             mav.MAVLink_heartbeat_message(2, 12, 128 * playing, custom_mode(mode), 4, 3),
+            mav.MAVLink_timesync_message(1, int((self.now - ping) * 1e9) - 1),
             telemetry.attitude(state, milliseconds),
             telemetry.global_position(state, milliseconds, SITE),
             mav.MAVLink_gps_raw_int_message(0, 3, *gps, 0, 0, 0, 0, 12),
@@ -98,9 +99,34 @@ def test_a_landing_that_the_operator_or_the_autopilot_began_is_not_fought(wild):
     assert (bench.pilot.phase, bench.pilot.failsafes) == ("landing", 1)
 
 
+def test_a_link_that_is_late_from_the_first_is_not_flown_on(wild):
+    bench = Bench(wild)
+    sent = bench.step(ping=1.0) + bench.step(ping=1.0)
+    assert "TIMESYNC" in kinds(sent) and "SET_ATTITUDE_TARGET" not in kinds(sent)
+    assert (bench.pilot.phase, bench.pilot.problem) == (
+        "holding",
+        "the autopilot answers too slowly",
+    )
+    assert {"SET_ATTITUDE_TARGET", "TIMESYNC"} & kinds(bench.step(ping=0.8)) == {
+        "SET_ATTITUDE_TARGET"
+    }
+
+
 def test_state_is_as_old_as_its_stamp_says_however_late_it_is_read():
     clock = VehicleClock(100.0)
     clock.advance(100.2, None)
-    assert clock.date(newer_by=0.2) == pytest.approx(clock.now)
+    assert clock.date(7.2) == pytest.approx(clock.now)
     clock.advance(102.2, None)  # a stall, in which the buffer kept only the first half second
-    assert clock.now - clock.date(newer_by=0.5) == pytest.approx(1.5)
+    assert clock.now - clock.date(7.7) == pytest.approx(1.5)
+
+
+def test_a_steady_delay_stays_in_the_age_but_a_slow_simulator_does_not():
+    clock = VehicleClock(0.0)
+
+    def age(wall, simulated, stamp):
+        clock.advance(wall, Tick(simulated, False, 0, "in play", SITE, SITE))
+        return clock.now - clock.date(stamp)
+
+    assert [age(1.5 * t, t, 40 + t) for t in range(9)] == pytest.approx([0] * 9)
+    assert [age(4 + t, t, 38 + t) for t in range(11, 20)] == pytest.approx([2] * 9)
+    assert age(24, 20, 60) == pytest.approx(0)

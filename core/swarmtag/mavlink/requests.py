@@ -15,6 +15,10 @@ class Requests:
             mav.MAV_TYPE_GCS, mav.MAV_AUTOPILOT_INVALID, 0, 0, mav.MAV_STATE_ACTIVE, 3
         )
 
+    def ping(self, now: float) -> Message:
+        """The answer carries `now` back."""
+        return mav.MAVLink_timesync_message(0, int(now * 1e9))
+
     def stream(self, message_id: int, rate: float) -> Message:
         return self._command(mav.MAV_CMD_SET_MESSAGE_INTERVAL, message_id, 1e6 / rate)
 

@@ -20,6 +20,7 @@ HEARD = {
     mav.MAVLINK_MSG_ID_PARAM_SET,
     mav.MAVLINK_MSG_ID_SET_ATTITUDE_TARGET,
     mav.MAVLINK_MSG_ID_SET_POSITION_TARGET_GLOBAL_INT,
+    mav.MAVLINK_MSG_ID_TIMESYNC,
 }
 STREAMS = {
     mav.MAVLINK_MSG_ID_HEARTBEAT,
@@ -45,6 +46,8 @@ class Port:
         for message in self.link.receive_through(last_frame, FRAME_PATIENCE):
             if message.get_type() == "HEARTBEAT":
                 self._serves_station |= message.type == mav.MAV_TYPE_GCS
+            elif message.get_type() == "TIMESYNC" and not message.tc1:
+                self._replies.append(mav.MAVLink_timesync_message(int(now * 1e9), message.ts1))
             if getattr(message, "target_system", None) not in (0, self._vehicle):
                 continue
             match message.get_type():
@@ -58,7 +61,7 @@ class Port:
                     self._replies += map(self._parameter, self._commander.parameters)
                 case "PARAM_REQUEST_READ" | "PARAM_SET":
                     self._serve_parameter(message)
-                case _:
+                case "SET_ATTITUDE_TARGET" | "SET_POSITION_TARGET_GLOBAL_INT":
                     self._commander.take_setpoint(message, now)
 
     def speak(self, state: Sequence[float], now: float) -> bool:
