@@ -59,7 +59,8 @@ def real_time(folder, name="paper"):
         f"({', '.join(f'{kind} {share:.3f}' for kind, share in cores.items())}), "
         f"{cores['agent'] / vehicles * 200:.2f} ms a decision, "
         f"{sum(map(sum, memory.values())) / 1e6:.0f} MB, "
-        f"{result['missed_decisions']} of {vehicles * result['sim_seconds'] * 5:.0f} missed"
+        f"{result['missed_decisions']} of {vehicles * result['sim_seconds'] * 5:.0f} missed, "
+        f"{result['sim_seconds'] / result['wall_seconds']:.3f} x real time"
     )
 
 

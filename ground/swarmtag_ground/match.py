@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Container
 
 from msgspec.structs import replace
 
@@ -111,7 +112,7 @@ class Match:
             scored=self._scored,
         )
 
-    def orders(self) -> dict[int, Orders]:
+    def orders(self, vehicles: Container[int]) -> dict[int, Orders]:
         plan, direction, entries = self.plan, self.direction(), self.progress.entries
         states = start_states(plan.scenario, plan.seed, direction.episode)
         starts = states[:, [col.NORTH, col.EAST, col.DOWN, col.YAW]].tolist()
@@ -126,6 +127,7 @@ class Match:
                 index=index,
             )
             for index, seat in enumerate(plan.seats)
+            if seat.vehicle in vehicles
         }
 
     def errands(self) -> dict[int, Mode | None]:

@@ -42,6 +42,7 @@ TERMINAL_GAP = 0.25
 SIMULATOR_SILENCE = 3.0
 
 ORDERS_REPEAT = 1.0  # s, simulated or of the wall clock, whichever passes first
+ORDERS_BATCH = 0.15  # the least share of a round that is worth sending
 FEED_EVENTS = 200  # that a page gets as it opens
 
 
@@ -77,6 +78,7 @@ class Station:
         self._at = dict.fromkeys(("orders", "view", "step", "terminal", "batch"), -math.inf)
         self._ordered: tuple[object, ...] = ()
         self._ordered_at = -math.inf  # simulated
+        self._turns = deque(header.teams)  # in which the vehicles get their orders again
         self._feed = LiveFeed(header, View((), {}, self._match.status(), (), 0, 0.0))
 
         def own(part: Any) -> Any:
@@ -136,14 +138,22 @@ class Station:
         if match.snapshot is None:
             return  # what it would say might call off an episode that a lost process began
         self._link.errands = match.errands()
-        news = (match.progress, len(match.roster.reports))
-        age = max(match.time - self._ordered_at, wall - self._at["orders"])
-        if news != self._ordered or age >= ORDERS_REPEAT:
-            self._ordered, self._ordered_at, self._at["orders"] = news, match.time, wall
-            for vehicle, orders in match.orders().items():
-                self._hub.send(vehicle, orders)
+        self._send_orders(wall)
         # Last, so that after a hold the agents are ready by the time that play goes on.
         self._hub.send(SIMULATOR, match.direction())
+
+    def _send_orders(self, wall: float) -> None:
+        """News goes to all at once. Repeats go round, or a large swarm would miss that step."""
+        match, turns = self._match, self._turns
+        news = (match.progress, len(match.roster.reports))
+        age = max(match.time - self._ordered_at, wall - self._at["orders"])
+        share = min(age / ORDERS_REPEAT, 1.0) if news == self._ordered else 1.0
+        if share >= ORDERS_BATCH:
+            count = math.ceil(share * len(turns))
+            self._ordered, self._ordered_at, self._at["orders"] = news, match.time, wall
+            for vehicle, orders in match.orders(set(list(turns)[:count])).items():
+                self._hub.send(vehicle, orders)
+            turns.rotate(-count)
 
     def _publish(self, wall: float, changed: bool) -> None:
         match, recorder, at = self._match, self._recorder, self._at

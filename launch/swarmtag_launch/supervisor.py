@@ -1,6 +1,7 @@
 """Starts a run's processes, notices when one ends, and leaves none behind."""
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import signal
@@ -85,6 +86,7 @@ def _reap(process: BaseProcess) -> None:
 
 
 def _live(log: Path, target: Callable[..., object], arguments: tuple[object, ...]) -> None:
+    gc.freeze()  # a collection would copy every page that it shares with the others
     os.setpgid(0, 0)  # Ctrl-C then reaches the launcher alone, which ends the rest in order
     with log.open("ab") as file:
         os.dup2(file.fileno(), 1)

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import asdict
 
 from swarmtag.mavlink import mav
 from swarmtag.mavlink.framing import split_frames
@@ -52,7 +53,9 @@ def test_no_flipped_bit_passes_for_the_message(bit):
 def test_a_streams_numbers_are_those_that_pymavlink_reads(fields):
     data = packed(mav.MAVLink_gps_raw_int_message(*fields))  # reordered, and cut short
     (found,), _ = split_frames(data)
-    assert found.numbers().to_dict() == mav.MAVLink(None).decode(bytearray(data)).to_dict()
+    quick, whole = found.numbers(), mav.MAVLink(None).decode(bytearray(data))
+    assert asdict(quick) | {"mavpackettype": quick.get_type()} == whole.to_dict()
+    assert quick.get_msgId() == whole.get_msgId()
 
 
 @pytest.fixture

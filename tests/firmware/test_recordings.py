@@ -4,6 +4,7 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
+from msgspec.structs import asdict
 
 from swarmtag.firmware import BY_NAME
 from swarmtag.mavlink import mav
@@ -66,9 +67,8 @@ def test_the_quick_decoder_agrees_with_pymavlink(name):
     streamed = [frame for frame in frames if frame.message_id in STREAMS]
     assert len(streamed) > 10 and not rest
     for frame in streamed:
-        assert (
-            frame.numbers().to_dict() == mav.MAVLink(None).decode(bytearray(frame.data)).to_dict()
-        )
+        quick, whole = frame.numbers(), mav.MAVLink(None).decode(bytearray(frame.data))
+        assert asdict(quick) | {"mavpackettype": quick.get_type()} == whole.to_dict()
 
 
 def test_px4s_motor_signals_are_read_in_place():

@@ -126,7 +126,7 @@ def test_any_run_of_controls_leaves_a_match_that_can_be_picked_up(made, tmp_path
         before = match.progress
         match.hear_simulator(made.snapshot(number / 5))
         if isinstance(move, str):
-            for vehicle, orders in match.orders().items():
+            for vehicle, orders in match.orders(match.roster.seats).items():
                 obeyed = {"episode": before.episode, "policy": orders.policy}
                 match.roster.hear(vehicle, made.report(vehicle, match.time, move, **obeyed))
             match.step()

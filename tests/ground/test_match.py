@@ -20,7 +20,7 @@ class Table:
         match = self.match
         self.time += seconds
         match.hear_simulator(self.made.snapshot(self.time, **self.truth))
-        for vehicle, orders in match.orders().items():
+        for vehicle, orders in match.orders(match.roster.seats).items():
             if vehicle in only:
                 obeyed = {"episode": orders.direction.episode, "policy": orders.policy} | changes
                 match.roster.hear(vehicle, self.made.report(vehicle, self.time, phase, **obeyed))
@@ -63,7 +63,7 @@ def test_a_run_goes_through_its_phases_and_keeps_every_result(made):
 
 
 def test_orders_give_each_vehicle_its_team_policy_seat_and_start(made):
-    orders = Table(made, seed=7).match.orders()
+    orders = Table(made, seed=7).match.orders(range(255))
     told = [(o.team, o.policy[0], o.index, o.seed) for o in orders.values()]
     assert told == [("red", "c", 0, 7), ("blue", "b", 1, 7), ("blue", "b", 2, 7)]
     assert len({o.start for o in orders.values()}) == 3

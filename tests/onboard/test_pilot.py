@@ -35,7 +35,7 @@ class Bench:
             mav.MAVLink_heartbeat_message(2, 12, 128 * playing, custom_mode(mode), 4, 3),
             mav.MAVLink_timesync_message(1, int((self.now - ping) * 1e9) - 1),
             telemetry.attitude(state, milliseconds),
-            telemetry.global_position(state, milliseconds, SITE),
+            telemetry.global_position([*state[:8], 0], milliseconds, SITE),
             mav.MAVLink_gps_raw_int_message(0, 3, *gps, 0, 0, 0, 0, 12),
             *(
                 mav.MAVLink_param_value_message(name.encode(), *Px4().encode_parameter(value), 1, 0)

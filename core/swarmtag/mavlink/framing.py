@@ -1,7 +1,10 @@
 """Finds MAVLink 2 frames in bytes. Decoding one costs more, so it is done later, if at all."""
 
+from functools import cache
+from struct import Struct
 from typing import NamedTuple
 
+import msgspec
 from fastcrc.crc16 import mcrf4xx
 
 from swarmtag.mavlink import Message, mav
@@ -18,12 +21,20 @@ class Frame(NamedTuple):
     data: bytes
 
     def numbers(self) -> Message:
-        """Its message, if that has only plain numbers, at a third of the cost of pymavlink's
-        `decode`. The message does not know its sender."""
-        kind = mav.mavlink_map[self.message_id]
-        payload = self.data[HEADER : HEADER + self.data[1]].ljust(kind.unpacker.size, b"\0")
-        values = kind.unpacker.unpack_from(payload)
-        return kind(*[values[place] for place in kind.orders])
+        """Its message, if that has only plain numbers, at a fraction of the cost of pymavlink's
+        `decode`. It has the fields, `get_type` and `get_msgId`, and no more."""
+        kind, layout = _plain_kind(self.message_id)
+        payload = self.data[HEADER : HEADER + self.data[1]].ljust(layout.size, b"\0")
+        return kind(*layout.unpack_from(payload))
+
+
+@cache
+def _plain_kind(message_id: int) -> tuple[type, Struct]:
+    whole = mav.mavlink_map[message_id]
+    methods = {"get_type": lambda _: whole.msgname, "get_msgId": lambda _: message_id}
+    return msgspec.defstruct(
+        whole.msgname, whole.ordered_fieldnames, namespace=methods
+    ), whole.unpacker
 
 
 def split_frames(data: bytes) -> tuple[list[Frame], bytes]:

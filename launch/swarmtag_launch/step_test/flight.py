@@ -140,4 +140,5 @@ class Flight:
 
     def coast(self) -> None:
         self.rig.advance({})
+        self.rig.speak(0)
         self.time += PERIOD

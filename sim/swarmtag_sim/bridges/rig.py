@@ -47,8 +47,9 @@ class FirmwareRig(ABC, Generic[Bridge]):
         for bridge, (north, east) in zip(self.bridges, wind.tolist(), strict=True):
             bridge.vehicle.blow(north, east)
 
-    def last_frames(self) -> Sequence[int | None]:
-        return [None] * len(self.bridges)
+    def speak(self, place: int) -> int | None:
+        """Firmware speaks as it flies."""
+        return None
 
     def line_up(self, starts: np.ndarray) -> None:
         """An estimator would not survive being moved, so play begins where staging ended."""

@@ -30,7 +30,6 @@ class BuiltinRig:
         self._seats = seats
         self._time = 0.0
         self._airborne = np.zeros(len(seats), bool)
-        self._last_frames: list[int | None] = [None] * len(seats)
         self._commanders = [Commander(scenario, origin) for _ in seats]
         self._ports: list[tuple[Port, Port]] = []
         for seat, commander in zip(seats, self._commanders, strict=True):
@@ -54,18 +53,19 @@ class BuiltinRig:
             operator.listen(None, airborne, self._time)
         for _ in range(self._steps):
             self._fly()
-        self._speak()
 
-    def last_frames(self) -> Sequence[int | None]:
-        return self._last_frames
+    def speak(self, place: int) -> int | None:
+        (agent, operator), state = self._ports[place], self.states[place].tolist()
+        spoke = agent.speak(state, self._time)
+        operator.speak(state, self._time)
+        self._commanders[place].remarks.clear()
+        return agent.link.last_sent if spoke else None
 
     def line_up(self, starts: np.ndarray) -> None:
         """Set each vehicle exactly on its mark, so that play repeats however staging went."""
         gaps = np.linalg.norm(self.states[:, col.POSITION] - starts[:, col.POSITION], axis=1)
         near = np.flatnonzero(gaps < ON_THE_MARK)
         self._fleet.place(near, starts[near])
-        self._time += self._step  # so that the new state is newer than the last one sent
-        self._speak()
 
     def close(self) -> None:
         for ports in self._ports:
@@ -87,11 +87,3 @@ class BuiltinRig:
         if len(down):
             self._airborne[down] = False
             self._fleet.place(down, parked(self.states[down]))
-
-    def _speak(self) -> None:
-        for index, state in enumerate(self.states.tolist()):
-            agent, operator = self._ports[index]
-            spoke = agent.speak(state, self._time)
-            self._last_frames[index] = agent.link.last_sent if spoke else None
-            operator.speak(state, self._time)
-            self._commanders[index].remarks.clear()

@@ -1,5 +1,6 @@
 """The referee of a live match: one arena, run as the ground station directs."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -76,27 +77,26 @@ class Game:
             if self.over:
                 self._results[self.episode] = self.referee.score(0)
 
-    def ticks(self, time: float, states: np.ndarray, last_frames: list[int | None]) -> list[Tick]:
+    def ticks(
+        self, time: float, states: np.ndarray, last_frames: Iterable[int | None]
+    ) -> Iterator[Tick]:
         """For each seat, all that its agent may know."""
         sensed = self._sense(states) if self.running else {}
         step = int(self.referee.steps[0]) if self.running else None
-        fates, ticks = self.referee.fate[0].tolist(), []
-        for index, position in enumerate(states[:, col.POSITION].tolist()):
+        fates, positions = self.referee.fate[0].tolist(), states[:, col.POSITION].tolist()
+        for index, last_frame in enumerate(last_frames):
             role: Role = "in play" if index in sensed else "waiting"
-            ticks.append(
-                Tick(
-                    time,
-                    self._plan.lockstep,
-                    self.episode,
-                    role if fates[index] == col.IN_PLAY else "out",
-                    self._origin,
-                    to_fix(self._origin, *position),
-                    *sensed.get(index, (0.0, 0.0, b"")),
-                    last_frames[index] if self._plan.lockstep else None,
-                    step,
-                )
+            yield Tick(
+                time,
+                self._plan.lockstep,
+                self.episode,
+                role if fates[index] == col.IN_PLAY else "out",
+                self._origin,
+                to_fix(self._origin, *positions[index]),
+                *sensed.get(index, (0.0, 0.0, b"")),
+                last_frame if self._plan.lockstep else None,
+                step,
             )
-        return ticks
 
     def _sense(self, states: np.ndarray) -> dict[int, tuple[float, float, bytes]]:
         playing = iter(np.flatnonzero(self.referee.in_play[0]).tolist())

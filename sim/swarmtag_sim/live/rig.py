@@ -1,6 +1,6 @@
 """What the simulator needs of any group of vehicles with their autopilots."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
@@ -22,8 +22,8 @@ class Rig(Protocol):
     def advance(self, last_frames: Mapping[int, int]) -> None:
         """Fly to the step's end. In lockstep, `last_frames` has what each agent's answer said."""
 
-    def last_frames(self) -> Sequence[int | None]:
-        """For each seat, the MAVLink sequence that the last step ended on, where that is known."""
+    def speak(self, place: int) -> int | None:
+        """Have one autopilot tell its state. Returns its last MAVLink sequence, if known."""
 
     def line_up(self, starts: np.ndarray) -> None:
         """Play is about to begin from these states, which the vehicles have flown to."""

@@ -1,6 +1,7 @@
 """Sends each agent its tick, and keeps the record of who answered."""
 
 import time
+from collections.abc import Iterable
 
 from swarmtag.messages import Answer, Tick
 from swarmtag.plan import Plan
@@ -19,9 +20,11 @@ class RollCall:
         self._ticks: dict[int, Tick] = {}
         self._answers: dict[int, Answer] = {}
 
-    def call(self, ticks: list[Tick]) -> None:
-        self._ticks, self._answers = dict(zip(self.missed, ticks, strict=True)), {}
-        self._send(list(self._ticks))
+    def call(self, ticks: Iterable[Tick]) -> None:
+        self._answers = {}
+        for vehicle, tick in zip(self.missed, ticks, strict=True):
+            self._ticks[vehicle] = tick
+            self._send(vehicle)
 
     def gather(self, deadline: float) -> bool:
         """Wait for the answers until a time of the monotonic clock. Returns whether all are in."""
@@ -41,7 +44,8 @@ class RollCall:
         for _ in range(round(PATIENCE / PROBE)):
             if self.gather(time.monotonic() + PROBE):
                 return
-            self._send(self._awaited())  # an agent ignores a tick that it has had
+            for vehicle in self._awaited():
+                self._send(vehicle)  # an agent ignores a tick that it has had
         self._drop(self._awaited())
 
     def close_tick(self) -> dict[int, int]:
@@ -57,8 +61,9 @@ class RollCall:
     def _awaited(self) -> list[int]:
         return [vehicle for vehicle in self._present if vehicle not in self._answers]
 
-    def _send(self, vehicles: list[int]) -> None:
-        self._drop([v for v in vehicles if not self._hub.send(v, self._ticks[v])])
+    def _send(self, vehicle: int) -> None:
+        if not self._hub.send(vehicle, self._ticks[vehicle]):
+            self._drop([vehicle])
 
     def _drop(self, vehicles: list[int]) -> None:
         self.dropped |= self._present.intersection(vehicles)

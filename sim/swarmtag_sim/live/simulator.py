@@ -1,9 +1,11 @@
 """The simulator's loop: tick the agents, fly one step, judge it, tell the ground station."""
 
+import gc
 import secrets
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -19,6 +21,7 @@ from swarmtag_sim.live.roll_call import PATIENCE, PROBE, RollCall
 
 ORIGIN_SPREAD = 100  # m either way
 SLICE = 0.02  # s by which firmware is kept abreast of the wall clock
+LEAST_SHARE = 0.75  # of a decision step, which agents get to answer in however late their ticks are
 GROUND_LAG = 5  # decision steps by which lockstep may lead the ground station
 
 
@@ -57,12 +60,15 @@ class Simulator(ExitStack):
                 rigs.callback(rig.close)
                 self._rigs.append((rig, indices))
             self.push(rigs.pop_all())
+        places = {i: (rig, place) for rig, indices in self._rigs for place, i in enumerate(indices)}
+        self._speakers = [partial(rig.speak, place) for _, (rig, place) in sorted(places.items())]
 
     @property
     def _time(self) -> float:
         return self._steps * self._period
 
     def run(self) -> NoReturn:
+        gc.freeze()  # a collection that went through Numba's objects would cost a step
         deadline = time.monotonic()
         while True:
             began = time.monotonic()
@@ -70,7 +76,10 @@ class Simulator(ExitStack):
             deadline = max(deadline + self._period, began + min(self._period / 4, 0.02))
             self._follow_ground()
             running = self._game.running
-            self._agents.call(self._game.ticks(self._time, self._states, self._last_frames()))
+            # Each agent gets its state and its tick together, and sets to work while the rest wait.
+            called = time.monotonic()
+            last_frames = (speak() for speak in self._speakers)
+            self._agents.call(self._game.ticks(self._time, self._states, last_frames))
             self._told = self._snapshot()
             self._ground.send(self._told)
             if self._plan.lockstep:
@@ -79,7 +88,7 @@ class Simulator(ExitStack):
                 deadline = time.monotonic()
             else:
                 self._keep_pace(deadline)
-                self._agents.gather(deadline)
+                self._agents.gather(max(deadline, called + LEAST_SHARE * self._period))
             self._fly()
             if running:
                 self._episode_wall_seconds += time.monotonic() - began
@@ -110,13 +119,6 @@ class Simulator(ExitStack):
             for rig, indices in self._rigs:
                 rig.line_up(starts[indices])
                 self._states[indices] = rig.states
-
-    def _last_frames(self) -> list[int | None]:
-        frames: list[int | None] = [None] * len(self._states)
-        for rig, indices in self._rigs:
-            for index, frame in zip(indices, rig.last_frames(), strict=True):
-                frames[index] = frame
-        return frames
 
     def _fly(self) -> None:
         last_frames = self._agents.close_tick()
