@@ -62,18 +62,19 @@ def test_three_autopilots_share_a_match_keep_their_logs_and_land(swarmtag, lefto
 
 def test_each_fault_ends_in_a_level_hold(fly, write_model, firmware):
     """Each vehicle is cruising when its fault comes, at 6 s. The first agent is really killed."""
-    killed, stale, unticked, nan = range(1, 5)
+    killed, stale, unticked, late, nan = range(1, 6)
     spell = {"loss": 1, "start": 6, "end": 16}
     links = [
         {"link": "autopilot", "vehicles": [stale]},
         {"link": "simulator", "vehicles": [unticked]},
+        {"link": "autopilot", "vehicles": [late], "loss": 0, "delay": 2},
     ]
     scenario = {
-        "red": {"size": 3},
+        "red": {"size": 4},
         "blue": {"size": 1},
         "tag": {"range": 0.01},
         "clock": {"duration": 20},
-        "faults": {"link": [link | spell for link in links]},
+        "faults": {"link": [spell | link for link in links]},
     }
 
     def kill(flight, hub, seconds):
@@ -84,16 +85,16 @@ def test_each_fault_ends_in_a_level_hold(fly, write_model, firmware):
 
     blue = write_model([*CRUISE[:30], *[(math.nan, 0, 0, 1)] * 50, *[(0, 0, 0, 1)] * 20])
     fleet = [
-        {"id": v, "team": "blue" if v == nan else "red", "autopilot": firmware} for v in range(1, 5)
+        {"id": v, "team": "blue" if v == nan else "red", "autopilot": firmware} for v in range(1, 6)
     ]
     flight = fly(scenario, write_model(CRUISE), blue, fleet, kill)
 
-    for vehicle in (killed, stale, unticked, nan):
+    for vehicle in (killed, stale, unticked, late, nan):
         before, after = flight.state(vehicle, 6), flight.state(vehicle, 15)
         assert flight.speed(vehicle, 6) > 5 > flight.speed(vehicle, 15), vehicle
         assert before[col.PITCH] < -0.1 and math.hypot(*after[[col.ROLL, col.PITCH]]) < 0.05
         assert after[col.DOWN] == pytest.approx(before[col.DOWN], abs=2), vehicle
-    for vehicle in (stale, unticked, nan):
+    for vehicle in (stale, unticked, late, nan):
         report = flight.report(vehicle, 6.4) or flight.report(vehicle, 5.8)
         assert (report.phase, report.decision) == ("holding", None), vehicle
         assert (

@@ -32,9 +32,8 @@ class Frame(NamedTuple):
 def _plain_kind(message_id: int) -> tuple[type, Struct]:
     whole = mav.mavlink_map[message_id]
     methods = {"get_type": lambda _: whole.msgname, "get_msgId": lambda _: message_id}
-    return msgspec.defstruct(
-        whole.msgname, whole.ordered_fieldnames, namespace=methods
-    ), whole.unpacker
+    plain = msgspec.defstruct(whole.msgname, whole.ordered_fieldnames, namespace=methods)
+    return plain, whole.unpacker
 
 
 def split_frames(data: bytes) -> tuple[list[Frame], bytes]:
