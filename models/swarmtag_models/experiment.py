@@ -1,6 +1,5 @@
 """What studies and leagues share: a training run as a table in a file, and trained only once."""
 
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from swarmtag.errors import InputError, suggest
 from swarmtag.scenario import TEAMS, load_scenario
 from swarmtag.settings import Settings, Table, check_format, convert, merge, read_table
 from swarmtag_models.files import make_folder
-from swarmtag_models.plugins import is_plugin
+from swarmtag_models.plugins import is_bare_name, is_plugin
 from swarmtag_models.recipe import Recipe
 from swarmtag_models.training.folder import Record, holds_run
 from swarmtag_models.training.loop import train
@@ -47,7 +46,7 @@ def make_run(conditions: Table, source: str, place: str, **fields: Any) -> Run:
     """`fields` are the rest of `Run`'s. Paths start from `source`, and errors name `place`."""
 
     def beside(name: str) -> str:
-        is_path = not (is_plugin(name) or re.fullmatch(r"[\w-]+", name))
+        is_path = not (is_plugin(name) or is_bare_name(name))
         return str(Path(source).parent.resolve() / name) if is_path else name
 
     given = convert(conditions, Conditions, place)

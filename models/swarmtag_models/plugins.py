@@ -13,6 +13,11 @@ def is_plugin(source: str) -> bool:
     return re.fullmatch(r"\w[\w.]*:\w+", source) is not None
 
 
+def is_bare_name(source: str) -> bool:
+    """Such as an algorithm's or a shipped policy's: neither a path nor a plug-in."""
+    return re.fullmatch(r"[\w-]+", source) is not None
+
+
 def load_plugin(source: str, base: type | None = None) -> Any:
     """A function, or with `base` a subclass of it, installed or in the working folder."""
     if not is_plugin(source):

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import re
 import shlex
 from collections.abc import Iterator
 from hashlib import sha256
@@ -21,7 +20,7 @@ from swarmtag_models.actor import Actor
 from swarmtag_models.learning.learner import Learner, Setup
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.learning.ppo import CbMappo, Ippo, Mappo, SampledCbMappo
-from swarmtag_models.plugins import is_plugin, load_plugin
+from swarmtag_models.plugins import is_bare_name, is_plugin, load_plugin
 from swarmtag_models.recipe import Recipe
 from swarmtag_models.shipped import SHIPPED, load_policy, locate
 from swarmtag_sim.physics import Physics
@@ -119,7 +118,7 @@ class Run(Settings, frozen=True):
         """Refuse a run that cannot work, and return warnings."""
         warnings, pools = [], self.pools()
         for team, pool in pools.items():
-            if re.fullmatch(r"[\w-]+", pool[0]) and pool[0].lower() not in SHIPPED:
+            if is_bare_name(pool[0]) and pool[0].lower() not in SHIPPED:
                 hint = suggest(pool[0], [*ALGORITHMS, *SHIPPED])
                 raise InputError(f"'{pool[0]}' is neither an algorithm nor a policy. {hint}")
             for source in dict.fromkeys(pool):

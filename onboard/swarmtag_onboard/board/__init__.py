@@ -1,13 +1,10 @@
 """What a flashed board runs: its model store, its agent's service, and its end of SSH."""
 
-import os
 from pathlib import Path
 
 # The installer, which runs before this package is there, knows these names too.
 ROOT = Path.home() / ".local/share/swarmtag"
 RUN = ROOT / "program/run"  # the board's Python, with the program and its libraries on its path
-# `RUN` sets it, so that it changes together with the libraries that it needs.
-PROVIDER = os.environ.get("SWARMTAG_PROVIDER", "CPUExecutionProvider")
 
 # Each is true while a process holds a lock on it, so none outlives a crash or needs the disk.
 RUNNING, ARMED = ROOT / "running.lock", ROOT / "armed.lock"

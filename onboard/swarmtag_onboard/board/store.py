@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import shutil
 from pathlib import Path
 
@@ -10,11 +11,12 @@ from msgspec.structs import replace
 from swarmtag.board_messages import Identity, Record, Slot
 from swarmtag.errors import InputError
 from swarmtag.files import sync_folder, write_whole
-from swarmtag.policy import Policy
-from swarmtag_onboard.board import PROVIDER
+from swarmtag.policy import CPU_PROVIDER, Policy
 from swarmtag_onboard.board.record import FILE_NAME, read_record, write_record
 
 TRIES = 2  # starts that may crash or hang before a model is given up
+# `RUN` sets it, so that it changes together with the libraries that it needs.
+PROVIDER = os.environ.get("SWARMTAG_PROVIDER", CPU_PROVIDER)
 
 
 class Store:

@@ -22,9 +22,9 @@ from swarmtag.errors import InputError
 from swarmtag.keys import load_peer_key, save_key
 from swarmtag.policy import Policy
 from swarmtag.signatures import check_signature
-from swarmtag_onboard.board import PROVIDER, ROOT, unit
+from swarmtag_onboard.board import ROOT, unit
 from swarmtag_onboard.board.line import Line
-from swarmtag_onboard.board.store import Store, check_hash
+from swarmtag_onboard.board.store import PROVIDER, Store, check_hash
 
 WORK_LIMIT = 120  # s for one request, so that a stuck runtime cannot keep the board claimed
 TIMED_RUNS, TIMED_SECONDS = 100, 0.5  # whichever comes first
