@@ -19,7 +19,7 @@ check: .venv/.developing
 
 # Pins for every supported Python and platform. It needs uv on the PATH.
 constraints:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.10 \
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.14 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BIN)/python:

@@ -19,7 +19,7 @@ class Progress(msgspec.Struct, frozen=True):
     withdrawn: frozenset[int] = frozenset()
 
     @classmethod
-    def first(cls, plan: Plan) -> "Progress":
+    def first(cls, plan: Plan) -> Progress:
         return cls({0: plan.entries}, plan.episodes * plan.start_at_once, plan.start_at_once)
 
     @property

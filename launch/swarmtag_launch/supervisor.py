@@ -33,7 +33,7 @@ class Supervisor:
         self._logs = logs
         self._running: dict[int, BaseProcess] = {}  # by sentinel
 
-    def __enter__(self) -> "Supervisor":
+    def __enter__(self) -> Supervisor:
         self._logs.mkdir(parents=True, exist_ok=True)
         return self
 

@@ -36,7 +36,7 @@ RETRIES = 3  # of a job whose worker died
 
 
 @contextmanager
-def join_cluster(address: str) -> Iterator["Cluster"]:
+def join_cluster(address: str) -> Iterator[Cluster]:
     host, _, port = address.rpartition(":")
     if not (host and port.isdecimal() and int(port) < 2**16) or "/" in host:
         raise InputError(f"--ray takes the head node's HOST:PORT, not '{address}'.")

@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from swarmtag_sim.parallel import SwarmTagEnv
 
 
-def parallel_env(*arguments: Any, **options: Any) -> "SwarmTagEnv":
+def parallel_env(*arguments: Any, **options: Any) -> SwarmTagEnv:
     """The PettingZoo environment. See `swarmtag_sim.parallel.SwarmTagEnv` for the options."""
     from swarmtag_sim.parallel import SwarmTagEnv
 

@@ -133,7 +133,7 @@ def test_any_run_of_controls_leaves_a_match_that_can_be_picked_up(made, tmp_path
             continue
         try:
             match.control(msgspec.json.decode(msgspec.json.encode(move), type=Control))
-        except (InputError, msgspec.ValidationError):
+        except InputError, msgspec.ValidationError:
             assert match.progress == before
         assert match.progress.episode >= before.episode
         assert match.status().withdrawn <= {1, 2, 3}

@@ -78,7 +78,7 @@ class Board:
         assert self._conversation
         return self._conversation
 
-    async def attempt(self, work: Callable[["Board"], Awaitable[object]]) -> None:
+    async def attempt(self, work: Callable[[Board], Awaitable[object]]) -> None:
         """Keep any error, so that one board's trouble does not stop the others."""
         try:
             await work(self)

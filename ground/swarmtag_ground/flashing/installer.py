@@ -27,9 +27,9 @@ import time
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, Dict  # noqa: UP035
+from typing import Any, Dict
 
-Order = Dict[str, Any]  # noqa: UP006
+Order = Dict[str, Any]
 
 ROOT = Path.home() / ".local/share/swarmtag"
 PROGRAM = ROOT / "program"

@@ -33,7 +33,7 @@ def ssh_command(host: str, python: str, script_size: int) -> list[str]:
     return ["ssh", *config, *options, "--", host, remote]
 
 
-def read_answer(line: bytes, kind: type[T]) -> T:
+def read_answer[T](line: bytes, kind: type[T]) -> T:
     try:
         answer = msgspec.json.decode(line, type=dict)
         if answer.get("type") == Refusal.__name__:
@@ -57,7 +57,7 @@ class Conversation:
         self._chores = [asyncio.create_task(job) for job in (self._listen(), self._keep_alive())]
 
     @classmethod
-    async def begin(cls, host: str, python: str, patience: float) -> "Conversation":
+    async def begin(cls, host: str, python: str, patience: float) -> Conversation:
         """`patience` is the time in seconds for which the board may stall."""
         script = INSTALLER.read_bytes()
         command = ssh_command(host, python, len(script))

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import TextIO
 
 import numpy as np
@@ -18,7 +18,7 @@ ESCAPES = str.maketrans({",": "\\,", "\\": "/", "|": "/"})
 
 def write_acmi(recording: Recording, file: TextIO) -> None:
     header, events = recording.header, deque(recording.events)
-    began = datetime.fromtimestamp(header.epoch, timezone.utc)
+    began = datetime.fromtimestamp(header.epoch, UTC)
     file.write(
         "FileType=text/acmi/tacview\nFileVersion=2.2\n"
         f"0,ReferenceTime={began:%Y-%m-%dT%H:%M:%SZ}\n"

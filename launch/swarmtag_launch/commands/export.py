@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     help="Needed if both teams learned.",
 )
 @click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path))
-def command(folder: Path, team: "TeamName | None", out: Path) -> None:
+def command(folder: Path, team: TeamName | None, out: Path) -> None:
     """Write a run's latest checkpoint as an ONNX model file."""
     from swarmtag_launch.report import console
     from swarmtag_models.extra import require_extra

@@ -66,9 +66,7 @@ def _newest_run() -> Path:
     raise InputError("There is no recording under runs/. Name a run's folder or an .mcap file.")
 
 
-def _export(
-    recording: "Recording", write: Callable[["Recording", TextIO], None], path: Path
-) -> None:
+def _export(recording: Recording, write: Callable[[Recording, TextIO], None], path: Path) -> None:
     from swarmtag.errors import InputError
 
     try:
@@ -84,7 +82,7 @@ def _export(
     click.echo(f"Wrote {path}", err=True)
 
 
-def _export_tlogs(recording: "Recording", folder: Path) -> None:
+def _export_tlogs(recording: Recording, folder: Path) -> None:
     from swarmtag.errors import InputError
     from swarmtag_ground.recording.tlog import write_tlogs
     from swarmtag_models.files import make_folder
@@ -97,7 +95,7 @@ def _export_tlogs(recording: "Recording", folder: Path) -> None:
     click.echo(f"Wrote a log for each vehicle in {folder}", err=True)
 
 
-def _verify(recording: "Recording", as_json: bool) -> None:
+def _verify(recording: Recording, as_json: bool) -> None:
     import msgspec
 
     from swarmtag.errors import InputError
@@ -122,7 +120,7 @@ def _verify(recording: "Recording", as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _serve(recording: "Recording", host: str | None, port: int, headless: bool) -> None:
+def _serve(recording: Recording, host: str | None, port: int, headless: bool) -> None:
     import secrets
     import signal
     from contextlib import closing

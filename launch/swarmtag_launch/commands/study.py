@@ -72,7 +72,7 @@ def command(
         _report(study, trials, out)
 
 
-def _report(study: "Study", trials: "Sequence[Trial]", out: Path) -> None:
+def _report(study: Study, trials: Sequence[Trial], out: Path) -> None:
     from rich.console import Console
     from rich.table import Table
 

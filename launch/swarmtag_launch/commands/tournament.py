@@ -50,7 +50,7 @@ def command(
     teams: str | None,
     seed: int,
     episodes: int,
-    physics: "Physics",
+    physics: Physics,
     max_megabytes: int,
     patience: int,
     workers: int | None,

@@ -40,11 +40,11 @@ class Peers:
                 array = array + part
             for link in self._links:
                 link.send(array)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise PeerLost("A worker died.") from None
         return array
 
-    def serve(self, job: Callable[["Peers"], None]) -> None:
+    def serve(self, job: Callable[[Peers], None]) -> None:
         """Do `job` as one of the other workers. An error of its is raised in worker 0."""
         with suppress(OSError):  # if worker 0 is gone, there is nobody to tell
             try:

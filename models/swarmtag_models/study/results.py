@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
     high: float | None
 
     @classmethod
-    def of(cls, values: Iterable[float]) -> "Estimate":
+    def of(cls, values: Iterable[float]) -> Estimate:
         values = list(values)
         return cls(fmean(values), *(mean_interval(values) or (None, None)))
 

@@ -44,7 +44,7 @@ def load_result(trial: Trial) -> Result | None:
     check_unchanged(trial.run, trial.folder)
     try:
         result = msgspec.json.decode((trial.folder / RESULT_NAME).read_bytes(), type=Result)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except FileNotFoundError, msgspec.DecodeError:
         return None
     return result if (result.format, result.scoring) == (FORMAT, _digest(trial)) else None
 

@@ -36,7 +36,7 @@ class Checkpoint(msgspec.Struct):
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes, source: object) -> "Checkpoint":
+    def from_bytes(cls, content: bytes, source: object) -> Checkpoint:
         try:
             table = torch.load(io.BytesIO(content), "cpu", weights_only=True)
             check_format(table, FORMAT, source)
@@ -57,7 +57,7 @@ class Checkpoint(msgspec.Struct):
         return (folder / FILE_NAME).exists()
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
+    def load(cls, path: Path) -> Checkpoint:
         """From a checkpoint's file, or from a run's folder."""
         path = path / FILE_NAME if path.is_dir() else path
         try:

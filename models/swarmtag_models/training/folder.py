@@ -50,7 +50,7 @@ class Record(msgspec.Struct):
         write_whole(folder / RECORD_NAME, msgspec.json.format(msgspec.json.encode(self)))
 
     @classmethod
-    def load(cls, folder: Path) -> "Record":
+    def load(cls, folder: Path) -> Record:
         path = folder / RECORD_NAME
         try:
             table = msgspec.json.decode(path.read_bytes(), type=dict)

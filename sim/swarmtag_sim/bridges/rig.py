@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,7 +19,7 @@ BOOT_ROUND = 0.004  # s of wall time, at least
 Bridge = TypeVar("Bridge", Sitl, Controller)
 
 
-class FirmwareRig(ABC, Generic[Bridge]):
+class FirmwareRig[Bridge: (Sitl, Controller)](ABC):
     def __init__(self, bridges: Sequence[Bridge], period: float, tell: Callable[[str], None]):
         self.bridges: Sequence[Bridge] = bridges
         self.states = np.zeros((len(bridges), col.STATE_SIZE))
