@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-KERNELS := core/swarmtag/columns.py core/swarmtag/limits.py $(wildcard sim/swarmtag_sim/*.py)
+KERNELS := core/swarmtag_core/columns.py core/swarmtag_core/game/limits.py $(wildcard sim/swarmtag_sim/*.py)
 
 .PHONY: match test check constraints
 

@@ -17,15 +17,15 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from swarmtag.firmware.px4 import Px4, custom_mode
-from swarmtag.frames import SITE, to_fix
-from swarmtag.mavlink import mav
-from swarmtag.mavlink.link import Link
-from swarmtag.messages import Answer, Direction, Orders, Report, Tick, pack_array
-from swarmtag.scenario import load_scenario
-from swarmtag.wire import Hub
-from swarmtag_launch.ports import claim_block
-from swarmtag_models.shipped import load_policy, policy_path
+from swarmtag.live.ports import claim_block
+from swarmtag_core.firmware.px4 import Px4, custom_mode
+from swarmtag_core.frames import SITE, to_fix
+from swarmtag_core.game.scenario import load_scenario
+from swarmtag_core.live.messages import Answer, Direction, Orders, Report, Tick, pack_array
+from swarmtag_core.live.sockets import Hub
+from swarmtag_core.mavlink import mav
+from swarmtag_core.mavlink.link import Link
+from swarmtag_models.policies import load_policy, policy_path
 
 KINDS = ("swarmtag", "plain", "plain, 1 thread")
 AGENTS, WARM_UP = 4, 12  # agents of each kind; steps

@@ -1,7 +1,7 @@
 """The slow checks of flashing, against real sshd servers on this machine. Run it as root.
 
 python benchmarks/boards.py fleet             24 boards: set-up, flashes, and one that hangs
-python benchmarks/boards.py mishaps           flashes that are killed or meet a full disk
+python benchmarks/boards.py interruptions     flashes that are killed or meet a full disk
 python benchmarks/boards.py python COMMAND    a bare board whose Python is COMMAND
 python benchmarks/boards.py systemd           the unit, under a real `systemd --user`
 """
@@ -18,8 +18,8 @@ import click
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/boards"))
+from interruptions import DISK, suffer
 from lab import ROOT, Lab
-from mishaps import DISK, suffer
 
 UID = 4242
 # It runs in the board's own mount namespace, so the user and /run exist nowhere else. systemd
@@ -83,7 +83,7 @@ def fleet(boards):
 
 @main.command()
 @click.option("--count", default=210)
-def mishaps(count):
+def interruptions(count):
     with new_lab() as lab:
         outcomes = suffer(lab, lab.add(disk=DISK), count)
     for (kind, work, model), times in sorted(outcomes.items()):

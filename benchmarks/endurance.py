@@ -15,8 +15,8 @@ import numpy as np
 import psutil
 from process_tree import Match
 
-from swarmtag import columns as col
-from swarmtag.messages import unpack_array
+from swarmtag_core import columns as col
+from swarmtag_core.live.messages import unpack_array
 from swarmtag_ground.recording.reader import Recording
 
 HANG = 120  # s of wall time

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 import swarmtag_sim
-from swarmtag.scenario import TEAMS, load_scenario
+from swarmtag_core.game.scenario import TEAMS, load_scenario
 from swarmtag_sim.arenas import Arenas
 
 HOVER, STEPS, VEHICLES = np.array([0, 0, 0, 1], np.float32), 100, 240

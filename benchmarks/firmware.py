@@ -32,7 +32,7 @@ def main(autopilot: str, teams: str = "8v16", seconds: str = "20") -> None:
         scenario, folder = Path(name, "untagged.toml"), Path(name, "run")
         scenario.write_text(f"clock.duration = {float(seconds)}\ntag.range = 0.1\n")
         command = [
-            *(sys.executable, "-m", "swarmtag_launch", "match", scenario, "--out", folder),
+            *(sys.executable, "-m", "swarmtag", "match", scenario, "--out", folder),
             *("--red", "chaser", "--blue", "chaser", "--teams", teams, "--autopilot", autopilot),
             *("--speed", "max", "--headless", "--json"),
         ]

@@ -18,39 +18,39 @@ from swarmtag_models.learning.peers import Peers
 from swarmtag_models.recipe import load_recipe
 from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.collector import Collector
-from swarmtag_models.training.folder import Record
+from swarmtag_models.training.folder import RunRecord
 from swarmtag_models.training.worker import Worker
 from swarmtag_sim.arenas import Arenas
 
 FITTED, MEASURED = 120, 120  # rollouts
 
 
-def judge_for(algorithm, run, player):
-    """A learner with the player's actor, of which only the critic learns."""
+def judge_for(algorithm, run, runner):
+    """A learner with the trained actor, of which only the critic learns."""
     judge = replace(run, red=algorithm).make_learners(torch.device("cpu"), Peers())["red"]
-    judge.actor.load_state_dict(player.actor.state_dict())
-    judge.log_deviation.data.copy_(player.log_deviation)
+    judge.actor.load_state_dict(runner.actor.state_dict())
+    judge.log_deviation.data.copy_(runner.log_deviation)
     for parameter in (*judge.actor.parameters(), judge.log_deviation):
         parameter.register_hook(torch.zeros_like)
     return judge
 
 
-def gradient(judge, player, rollout, experience):
+def gradient(judge, runner, rollout, experience):
     batches = Batches(rollout, experience, judge.setup)
     advantages = batches.tensor(judge.estimate(rollout, experience, batches)[1])
     ((batch, _),) = batches.shuffled(1, 1)
-    mean = player.actor.think(batch.features, None)[0]
-    loss = player.actor_loss(batch, mean, (advantages - advantages.mean())[batch.row])[0]
-    parts = torch.autograd.grad(loss / len(mean), list(player.actor.parameters()))
+    mean = runner.actor.think(batch.features, None)[0]
+    loss = runner.actor_loss(batch, mean, (advantages - advantages.mean())[batch.row])[0]
+    parts = torch.autograd.grad(loss / len(mean), list(runner.actor.parameters()))
     return torch.cat([part.flatten() for part in parts])
 
 
 def main(folder, changes, algorithms):
-    run = Record.load(folder).run
+    run = RunRecord.load(folder).run
     run = replace(run, recipe=load_recipe(None, changes, run.recipe))
     worker = Worker(run, Checkpoint.load(folder), "cpu", Peers())
-    player, recipe = worker.learners["red"], run.recipe
-    judges = {name: judge_for(name, run, player) for name in algorithms}
+    runner, recipe = worker.learners["red"], run.recipe
+    judges = {name: judge_for(name, run, runner) for name in algorithms}
     arenas = Arenas(run.scenario, recipe.vehicles // run.scenario.size, "equations", run.seed)
     collector = Collector(arenas, worker.learners, worker.pools, run.lineups(), 0)
     found = {name: [] for name in judges}
@@ -62,7 +62,7 @@ def main(folder, changes, algorithms):
             if number < FITTED:
                 judge.learn(rollout, experiences["red"], number / FITTED)
             else:
-                found[name].append(gradient(judge, player, rollout, experiences["red"]))
+                found[name].append(gradient(judge, runner, rollout, experiences["red"]))
 
     reference = torch.stack(found["mappo"])
     # The squared length of a mean, less what noise adds to it.

@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 from process_tree import Match, cpu_seconds
 
-from swarmtag.scenario import load_scenario
+from swarmtag_core.game.scenario import load_scenario
 
 PLAY = 30  # s
 

@@ -11,10 +11,10 @@ import msgspec
 import numpy as np
 import zmq
 
-from swarmtag.frames import from_fix
-from swarmtag.limits import limit_command
-from swarmtag.messages import Answer, Decision, Orders, Report, Tick
-from swarmtag.observation import rules_row
+from swarmtag_core.frames import from_fix
+from swarmtag_core.game.limits import limit_command
+from swarmtag_core.game.observation import rules_row
+from swarmtag_core.live.messages import Answer, Inference, Orders, Report, Tick
 
 
 def main(vehicle, link, simulator, ground, model, threads):
@@ -68,7 +68,7 @@ def main(vehicle, link, simulator, ground, model, threads):
             0, vehicle, 1, 128, (1, 0, 0, 0), *command[:3], throttle
         )
         ticks.send(msgspec.msgpack.encode(Answer(tick.time, True, None)))
-        decision = Decision(tick.contacts, command, seconds)
+        decision = Inference(tick.contacts, command, seconds)
         report = Report(
             tick.time, 0, "playing", "", "commanded", True, orders.policy, 0.0,
             autopilot.packet_loss(), 0, own.tobytes(), decision,

@@ -24,7 +24,7 @@ class Match:
 
     def __init__(self, folder, *arguments):
         self.folder, self.began = Path(folder), time.perf_counter()
-        command = [sys.executable, "-m", "swarmtag_launch", "match", "--headless", "--json"]
+        command = [sys.executable, "-m", "swarmtag", "match", "--headless", "--json"]
         self.launcher = psutil.Popen(
             [*command, "--out", folder, *map(str, arguments)],
             stdout=subprocess.PIPE,

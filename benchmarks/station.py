@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from station_run import Run, chromium
 
-from swarmtag_ground.controls import Control
+from swarmtag_ground.control.actions import Control
 from swarmtag_ground.remote import send_control
 
 WINDOW = 10  # s
@@ -67,7 +67,7 @@ def page(scratch, folder=None):
             ("1 tab, 10 clients", 1, run.watched(10)),
             ("10 tabs", 10, nullcontext()),
         ):
-            with others, tabs(browser, run.post.url, count) as take_ages:
+            with others, tabs(browser, run.station_file.url, count) as take_ages:
                 began, _ = take_ages() if count else (0, [])
                 line = "{:23} {:5.3f} {:7} {:11.1%}".format(name, *window(run))
                 if count:
@@ -96,9 +96,9 @@ def memory(scratch, minutes="60", speed="1"):
             while time.monotonic() - began < 60 * gap * number:
                 status = (scene := run.scene())["status"]
                 if "rematch" in status["actions"] and status["phase"] != "play":
-                    send_control(run.post, Control("rematch"))
+                    send_control(run.station_file, Control("rematch"))
                 elif "start" in status["actions"]:
-                    send_control(run.post, Control("start"))
+                    send_control(run.station_file, Control("start"))
                 time.sleep(2 if speed == "1" else 0.2)
             flown = f"{scene['truth']['time'] / 60:18.0f} {status['episode']:9}"
             print(f"{gap * number:6.1f} {flown} {run.megabytes():7.1f}", flush=True)

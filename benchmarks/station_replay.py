@@ -20,7 +20,7 @@ from station_run import SWARMTAG, chromium
 
 from swarmtag_ground.recording.reader import Recording
 from swarmtag_ground.recording.recorder import BATCH_SECONDS
-from swarmtag_ground.recording.writer import Batch, RecordingFile
+from swarmtag_ground.recording.writer import MessageBatch, RecordingFile
 
 SECONDS, SEEKS = 600, 40
 NOTE_SCENES = """
@@ -45,7 +45,7 @@ def stretch(run, path):
     steps = [step for step in recording.steps() if step.snapshot and not step.snapshot.over]
     models = {model.stem: model for model in (run / "models").iterdir()}
     with closing(RecordingFile(path, recording.header, models)) as file:
-        batch = Batch()
+        batch = MessageBatch()
         for number, step in zip(range(round(SECONDS / period)), itertools.cycle(steps)):
             now = number * period
             batch.snapshots.append(replace(step.snapshot, time=now))
@@ -54,7 +54,7 @@ def stretch(run, path):
             if len(batch.snapshots) * period >= BATCH_SECONDS:
                 batch.statuses.append((now, step.status))
                 file.write(batch)
-                batch = Batch()
+                batch = MessageBatch()
     print(f"{len(recording.header.teams)} vehicles, {path.stat().st_size / 1e6:.0f} MB")
 
 

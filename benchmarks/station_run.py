@@ -17,31 +17,31 @@ import aiohttp
 import psutil
 from playwright.sync_api import sync_playwright
 
-from swarmtag_ground.post import load_post
+from swarmtag_ground.station_file import load_station_file
 
-SWARMTAG = [sys.executable, "-m", "swarmtag_launch"]
+SWARMTAG = [sys.executable, "-m", "swarmtag"]
 
 
 class Run:
     def __init__(self, folder, *options):
         command = [*SWARMTAG, "match", *options, "--headless", "--out", folder]
         self.launcher = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        while not (post := load_post(folder)):
+        while not (station_file := load_station_file(folder)):
             if self.launcher.poll() is not None:
                 sys.exit(f"This did not start: {command}")
             time.sleep(0.2)
-        self.post = post
+        self.station_file = station_file
 
     def close(self):
         self.launcher.terminate()
         self.launcher.wait()
 
     def cpu_seconds(self):
-        tasks = Path(f"/proc/{self.post.pid}/task").glob("*/schedstat")
+        tasks = Path(f"/proc/{self.station_file.pid}/task").glob("*/schedstat")
         return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
 
     def megabytes(self):
-        return psutil.Process(self.post.pid).memory_info().rss / 1e6
+        return psutil.Process(self.station_file.pid).memory_info().rss / 1e6
 
     def scene(self):
         with ThreadPoolExecutor(1) as pool:  # Playwright has this thread's event loop
@@ -70,7 +70,7 @@ class Run:
     @contextmanager
     def stalled(self):
         """A client asks for a thousand scenes, and reads none."""
-        with socket.create_connection(("127.0.0.1", urlsplit(self.post.url).port)) as page:
+        with socket.create_connection(("127.0.0.1", urlsplit(self.station_file.url).port)) as page:
             page.sendall(
                 b"GET /feed HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\n"
                 b"Upgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
@@ -83,7 +83,7 @@ class Run:
     async def _watch(self, is_done):
         async with (
             aiohttp.ClientSession() as session,
-            session.ws_connect(f"{self.post.url}feed") as feed,
+            session.ws_connect(f"{self.station_file.url}feed") as feed,
         ):
             await feed.receive()
             ask = {"since": 1e9}

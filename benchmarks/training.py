@@ -11,15 +11,15 @@ from multiprocessing import get_context
 
 import psutil
 
-from swarmtag.scenario import load_scenario
-from swarmtag_models.evaluation import evaluate
-from swarmtag_models.machine import Machine
+from swarmtag_core.game.scenario import load_scenario
+from swarmtag_models.compute.machine import Machine
+from swarmtag_models.evaluation.episodes import evaluate
 from swarmtag_models.recipe import Recipe
 from swarmtag_models.training.loop import first_checkpoint
 from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker, follow
 from swarmtag_sim.arenas import Arenas
-from swarmtag_sim.physics.jsbsim_fleet import JsbsimFleet
+from swarmtag_sim.physics.jsbsim_dynamics import JsbsimDynamics
 
 
 def measure(*settings, **more):
@@ -77,7 +77,7 @@ def jsbsim_share():
     arenas = Arenas(scenario, count, "jsbsim", 0, spread=True)
     arenas.reset(range(count), range(count))
     fleet = arenas._fleet
-    assert isinstance(fleet, JsbsimFleet)
+    assert isinstance(fleet, JsbsimDynamics)
     runs = [body.fdm.run for body in fleet._bodies for _ in fleet._steps]
 
     def whole():

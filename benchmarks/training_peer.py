@@ -19,13 +19,13 @@ from benchmarl.models import MlpConfig
 from tensordict import TensorDict
 from torchrl.envs import ExplorationType, PettingZooWrapper, set_exploration_type
 
-from swarmtag.scenario import load_scenario
-from swarmtag_models.evaluation import play_episodes
-from swarmtag_models.features import Features
-from swarmtag_models.heads import TiltHead
+from swarmtag_core.game.scenario import load_scenario
+from swarmtag_models.actor.features import Features
+from swarmtag_models.actor.heads import TiltHead
+from swarmtag_models.evaluation.episodes import play_episodes
 from swarmtag_models.learning.peers import Peers
+from swarmtag_models.policies import load_policy
 from swarmtag_models.recipe import Recipe
-from swarmtag_models.shipped import load_policy
 from swarmtag_models.team_env import TeamEnv
 from swarmtag_models.training.loop import first_checkpoint
 from swarmtag_models.training.run import Run

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import torch
-
 from swarmtag.observation import Observation
+
 from swarmtag_models.actor import Actor, perceptron
 from swarmtag_models.learning.learner import Decision, Experience, Learner, Rollout, Setup
 from swarmtag_models.learning.returns import lambda_returns

@@ -3,9 +3,9 @@
 swarmtag train --out residual --blue chaser --set network.actor=own_network:ResidualActor
 """
 
+from swarmtag.scenario import Senses
 from torch import Tensor, nn
 
-from swarmtag.scenario import Senses
 from swarmtag_models.actor import Actor, perceptron
 from swarmtag_models.recipe import Network
 

@@ -9,9 +9,9 @@ import hypothesis
 import numpy as np
 import pytest
 
-from swarmtag.columns import OWN_SIZE, RULES_SIZE, TIME_LEFT
-from swarmtag.scenario import load_scenario
-from swarmtag_launch.firmware_choices import VARIABLES
+from swarmtag.live.firmware_choices import VARIABLES
+from swarmtag_core.columns import OWN_SIZE, RULES_SIZE, TIME_LEFT
+from swarmtag_core.game.scenario import load_scenario
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -57,13 +57,13 @@ class CommandLine:
     def start(self, *arguments, **options):
         """Run in the background. The fixture ends it if the test does not."""
         piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.folder}
-        command = [sys.executable, "-m", "swarmtag_launch", *map(str, arguments)]
+        command = [sys.executable, "-m", "swarmtag", *map(str, arguments)]
         self.started.append(subprocess.Popen(command, text=True, **piped | options))
         return self.started[-1]
 
 
 @pytest.fixture
-def swarmtag(tmp_path):
+def cli(tmp_path):
     command_line = CommandLine(tmp_path)
     yield command_line
     for process in command_line.started:

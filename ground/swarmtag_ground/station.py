@@ -15,25 +15,25 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from swarmtag.errors import InputError
-from swarmtag.messages import Report, Snapshot
-from swarmtag.plan import Plan
-from swarmtag.results import versions
-from swarmtag.wire import SIMULATOR, Hub
-from swarmtag_ground.commentary import Commentary, Event
-from swarmtag_ground.match import Match
+from swarmtag_core.errors import InputError
+from swarmtag_core.game.results import versions
+from swarmtag_core.live.messages import Report, Snapshot
+from swarmtag_core.live.plan import Plan
+from swarmtag_core.live.sockets import SIMULATOR, Hub
+from swarmtag_ground.control.events import Event, EventLog
+from swarmtag_ground.control.match import Match
+from swarmtag_ground.control.progress import Progress
+from swarmtag_ground.control.status import Alert, Status
+from swarmtag_ground.control.summary import LIBRARIES, summarise_match
 from swarmtag_ground.operator.link import OperatorLink
-from swarmtag_ground.page.live import LiveFeed, View
+from swarmtag_ground.page.live import LiveFeed, LiveState
 from swarmtag_ground.page.scenes import PAST
 from swarmtag_ground.page.server import PageServer
-from swarmtag_ground.post import Post, load_post
-from swarmtag_ground.progress import Progress
 from swarmtag_ground.recording.checks import is_whole
 from swarmtag_ground.recording.layout import Header
 from swarmtag_ground.recording.reader import Step
 from swarmtag_ground.recording.recorder import BATCH_SECONDS, Recorder
-from swarmtag_ground.status import Alert, Status
-from swarmtag_ground.summary import LIBRARIES, summarise_match
+from swarmtag_ground.station_file import StationFile, load_station_file
 
 # Seconds of wall time.
 NAP = 0.004  # between looks at the socket, so that one waking serves many reports
@@ -56,21 +56,21 @@ class Station:
     def __init__(
         self, plan: Plan, folder: Path, show: Callable[[Status], None], stack: ExitStack
     ) -> None:
-        post = load_post(folder) or Post(Progress.first(plan))
+        station_file = load_station_file(folder) or StationFile(Progress.first(plan))
         header = Header(
-            post.run,
+            station_file.run,
             "match",
-            post.epoch,
+            station_file.epoch,
             plan.scenario,
             plan.seed,
-            {seat.vehicle: seat.team for seat in plan.seats},
-            sorted({seat.autopilot for seat in plan.seats}),
+            {instance.vehicle: instance.team for instance in plan.instances},
+            sorted({instance.autopilot for instance in plan.instances}),
             plan.offered,
             versions(*LIBRARIES),
         )
         self._folder, self._show = folder, show
-        self._match = Match(plan, post.progress)
-        self._commentary = Commentary(header.teams)
+        self._match = Match(plan, station_file.progress)
+        self._event_log = EventLog(header.teams)
         self._steps: deque[Step] = deque(maxlen=plan.scenario.clock.steps_in(PAST))
         self._events: deque[Event] = deque(maxlen=FEED_EVENTS)
         self._event_count = 0
@@ -79,17 +79,19 @@ class Station:
         self._ordered: tuple[object, ...] = ()
         self._ordered_at = -math.inf  # simulated
         self._turns = deque(header.teams)  # in which the vehicles get their orders again
-        self._feed = LiveFeed(header, View((), {}, self._match.status(), (), 0, 0.0))
+        self._feed = LiveFeed(header, LiveState((), {}, self._match.status(), (), 0, 0.0))
 
         def own(part: Any) -> Any:
             return stack.enter_context(closing(part))
 
         self._hub: Hub = own(Hub(plan.ground_address, Report | Snapshot, plan.keys))
         self._link: OperatorLink = own(OperatorLink(plan))
-        page: PageServer = own(PageServer(self._feed, plan.page_host, plan.page_port, post.token))
+        page: PageServer = own(
+            PageServer(self._feed, plan.page_host, plan.page_port, station_file.token)
+        )
         self._recorder: Recorder = own(Recorder(folder, header))
-        self._post = replace(post, url=page.url, pid=os.getpid())
-        self._recorder.also(partial(self._post.save, folder))
+        self._station_file = replace(station_file, url=page.url, pid=os.getpid())
+        self._recorder.also(partial(self._station_file.save, folder))
 
     def run(self) -> dict[str, Any]:
         match, at = self._match, self._at
@@ -110,19 +112,19 @@ class Station:
 
     def _listen(self) -> bool:
         """Returns whether the simulator has taken a step."""
-        match, roster, batch = self._match, self._match.roster, self._recorder.batch
+        match, monitor, batch = self._match, self._match.monitor, self._recorder.batch
         last = match.snapshot
         for peer, message in self._hub.receive():
             if isinstance(message, Report):
-                if peer in roster.seats and is_whole(message):
-                    roster.hear(peer, message)
+                if peer in monitor.instances and is_whole(message):
+                    monitor.hear(peer, message)
                     if match.snapshot:
-                        batch.reports.append((roster.time, peer, message))
+                        batch.reports.append((monitor.time, peer, message))
             elif peer == SIMULATOR and (not match.snapshot or message.time > match.time):
                 match.hear_simulator(message)
                 batch.snapshots.append(message)
-                self._steps.append(Step(message.time, message, roster.reports.copy(), None))
-                self._tell(self._commentary.on_snapshot(message))
+                self._steps.append(Step(message.time, message, monitor.reports.copy(), None))
+                self._tell(self._event_log.on_snapshot(message))
                 self._heard = time.time()
         return match.snapshot is not last
 
@@ -133,11 +135,11 @@ class Station:
                 answer.set_result(match.control(control))
             except InputError as error:
                 answer.set_exception(error)
-        match.roster.heartbeats = self._link.heartbeats
+        match.monitor.heartbeats = self._link.heartbeats
         match.step()
         if match.snapshot is None:
             return  # what it would say might call off an episode that a lost process began
-        self._link.errands = match.errands()
+        self._link.wanted_modes = match.wanted_modes()
         self._send_orders(wall)
         # Last, so that after a hold the agents are ready by the time that play goes on.
         self._hub.send(SIMULATOR, match.direction())
@@ -145,7 +147,7 @@ class Station:
     def _send_orders(self, wall: float) -> None:
         """News goes to all at once. Repeats go round, or a large swarm would miss that step."""
         match, turns = self._match, self._turns
-        news = (match.progress, len(match.roster.reports))
+        news = (match.progress, len(match.monitor.reports))
         age = max(match.time - self._ordered_at, wall - self._at["orders"])
         share = min(age / ORDERS_REPEAT, 1.0) if news == self._ordered else 1.0
         if share >= ORDERS_BATCH:
@@ -166,14 +168,14 @@ class Station:
         )
         status.alerts[:0] = [Alert(problem) for problem in problems if problem]
         if match.snapshot:  # before it, there is no clock to record by
-            self._tell(events := self._commentary.on_status(status, match.time))
+            self._tell(events := self._event_log.on_status(status, match.time))
             if changed or events or not recorder.batch.statuses:
                 recorder.batch.statuses.append((match.time, status))
         at["view"] = wall
         self._feed.publish(
-            View(
+            LiveState(
                 tuple(self._steps),
-                match.roster.reports.copy(),
+                match.monitor.reports.copy(),
                 status,
                 tuple(self._events),
                 self._event_count,
@@ -181,13 +183,17 @@ class Station:
             )
         )
         if changed:
-            recorder.also(partial(replace(self._post, progress=match.progress).save, self._folder))
+            recorder.also(
+                partial(replace(self._station_file, progress=match.progress).save, self._folder)
+            )
         if wall - at["batch"] >= BATCH_SECONDS:
             at["batch"] = wall
             recorder.hand_over()
         if changed or wall - at["terminal"] >= TERMINAL_GAP:
             at["terminal"] = wall
-            self._show(replace(status, page=f"{self._post.url}#token={self._post.token}"))
+            self._show(
+                replace(status, page=f"{self._station_file.url}#token={self._station_file.token}")
+            )
 
     def _tell(self, events: list[Event]) -> None:
         self._events += events

@@ -11,13 +11,13 @@ import numpy as np
 import onnx
 import torch
 
-from swarmtag import columns as col
-from swarmtag.files import write_whole
-from swarmtag.observation import Observation, rules_row
-from swarmtag.policy import CARD_KEY, FORMAT, Card, Example, Policy
-from swarmtag.results import versions
-from swarmtag.scenario import Scenario, TeamName, load_scenario
-from swarmtag.start import start_states
+from swarmtag_core import columns as col
+from swarmtag_core.game.observation import Observation, rules_row
+from swarmtag_core.game.results import versions
+from swarmtag_core.game.scenario import Scenario, TeamName, load_scenario
+from swarmtag_core.game.start import start_states
+from swarmtag_core.policy.model import CARD_KEY, FORMAT, Card, Example, Policy
+from swarmtag_core.storage.files import write_whole
 
 OPSET, IR_VERSION = 20, 10  # ONNX Runtime 1.23, the last for JetPack 6, reads these
 EXAMPLE_CONTACTS = (0, 1, 5)

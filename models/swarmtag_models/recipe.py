@@ -7,7 +7,14 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from swarmtag.settings import Settings, check_format, convert, merge, read_assignments, read_table
+from swarmtag_core.storage.settings import (
+    Settings,
+    check_format,
+    convert,
+    merge,
+    read_assignments,
+    read_table,
+)
 
 FORMAT = 1
 

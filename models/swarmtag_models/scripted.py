@@ -6,10 +6,10 @@
 import torch
 from torch import Tensor, nn
 
-from swarmtag import columns as col
+from swarmtag_core import columns as col
+from swarmtag_models.actor.heads import MAX_CLIMB, TiltHead
 from swarmtag_models.export import export_policy
-from swarmtag_models.heads import MAX_CLIMB, TiltHead
-from swarmtag_models.shipped import FOLDER
+from swarmtag_models.policies import FOLDER
 from swarmtag_models.view import Mix, Scene, View
 
 OPPONENTS, MATES = 4, 3

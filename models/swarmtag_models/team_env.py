@@ -11,16 +11,16 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 from torch import Tensor, nn
 
-from swarmtag import columns as col
-from swarmtag.errors import InputError, suggest
-from swarmtag.policy import Policy
-from swarmtag.scenario import GRAVITY, TEAMS, TeamName
+from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.game.scenario import GRAVITY, TEAMS, TeamName
+from swarmtag_core.policy.model import Policy
+from swarmtag_models.actor.features import Features
+from swarmtag_models.actor.heads import TiltHead
+from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.export import export_policy
-from swarmtag_models.features import Features
-from swarmtag_models.heads import TiltHead
-from swarmtag_models.pilot import Pilot
+from swarmtag_models.policies import load_policy
 from swarmtag_models.recipe import Recipe
-from swarmtag_models.shipped import load_policy
 from swarmtag_sim.parallel import SwarmTagEnv, stack_actions
 from swarmtag_sim.referee import TERMS
 
@@ -54,7 +54,7 @@ class TeamEnv(ParallelEnv):
         policy = load_policy(opponent)
         for warning in policy.check_fit(scenario, self._other):
             warnings.warn(warning, stacklevel=2)
-        self._pilot = Pilot([policy], game.arenas, self._other)
+        self._opponent = TeamPolicy([policy], game.arenas, self._other)
         senses = scenario.team(team).senses
         self._features, self._head = Features(senses.opponents, senses.mates), TiltHead()
 
@@ -94,7 +94,7 @@ class TeamEnv(ParallelEnv):
                 break
             own, _, _, rules = game.arenas.observe(self._team)
             commands = self._head(*map(torch.from_numpy, (kept[playing], own, rules))).numpy()
-            terms = game.arenas.step({self._team: commands, self._other: self._pilot.commands()})
+            terms = game.arenas.step({self._team: commands, self._other: self._opponent.commands()})
             rewards += terms[0, game.scenario.members(self._team)] @ game.weights
 
         playing = game.arenas.playing(self._team)[0]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from swarmtag import columns as col
+from swarmtag_core import columns as col
 
 FAR = 1e5  # m, beyond any sensor's range
 

@@ -5,12 +5,12 @@ import os
 import sys
 from pathlib import Path
 
-from swarmtag.errors import SwarmtagError
-from swarmtag.mavlink.transports import FORMS
-from swarmtag.plan import MAX_VEHICLES
-from swarmtag.policy import CPU_PROVIDER, Policy
+from swarmtag_core.errors import SwarmtagError
+from swarmtag_core.live.plan import MAX_VEHICLES
+from swarmtag_core.mavlink.transports import FORMS
+from swarmtag_core.policy.model import CPU_PROVIDER, Policy
 from swarmtag_onboard.agent import Agent
-from swarmtag_onboard.shelf import OneModel
+from swarmtag_onboard.model_source import OneModel
 
 
 def main(arguments: list[str] | None = None, name: str = "python -m swarmtag_onboard") -> None:
@@ -31,9 +31,9 @@ def main(arguments: list[str] | None = None, name: str = "python -m swarmtag_onb
     if not 1 <= options.vehicle <= MAX_VEHICLES:
         parser.error(f"--vehicle must be from 1 to {MAX_VEHICLES}")
     try:
-        shelf = OneModel(Policy.load(options.model, options.provider))
+        models = OneModel(Policy.load(options.model, options.provider))
         hubs = (options.simulator, options.ground)
-        Agent(options.vehicle, options.link, *hubs, shelf, options.keys).run()
+        Agent(options.vehicle, options.link, *hubs, models, options.keys).run()
     except SwarmtagError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

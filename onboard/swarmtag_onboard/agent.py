@@ -4,19 +4,19 @@ import math
 import time
 from typing import NoReturn
 
-from swarmtag.deadlines import GRACE, MODEL_PATIENCE
-from swarmtag.errors import InputError
-from swarmtag.faults.schedule import COMMANDS, ORDERS, REPORTS, STATE, TICKS, draw_schedule
-from swarmtag.mavlink import AGENT_COMPONENT, AUTOPILOT_COMPONENT, Message
-from swarmtag.mavlink.link import Link
-from swarmtag.messages import NO_EPISODE, Answer, Orders, Report, Tick, pack_array
-from swarmtag.wire import Spoke
+from swarmtag_core.errors import InputError
+from swarmtag_core.game.fault_schedule import COMMANDS, ORDERS, REPORTS, STATE, TICKS, draw_schedule
+from swarmtag_core.live.failsafes import GRACE, MODEL_PATIENCE
+from swarmtag_core.live.messages import NO_EPISODE, Answer, Orders, Report, Tick, pack_array
+from swarmtag_core.live.sockets import Spoke
+from swarmtag_core.mavlink import AGENT_COMPONENT, AUTOPILOT_COMPONENT, Message
+from swarmtag_core.mavlink.link import Link
 from swarmtag_onboard.autopilot import HEARD, STREAMS
 from swarmtag_onboard.clock import VehicleClock
-from swarmtag_onboard.impairment import Impairment
+from swarmtag_onboard.fault_injector import FaultInjector
+from swarmtag_onboard.model_source import ModelSource
 from swarmtag_onboard.pilot import News, Pilot
-from swarmtag_onboard.player import Player
-from swarmtag_onboard.shelf import Shelf
+from swarmtag_onboard.policy_runner import PolicyRunner
 
 IDLE_WAKE = 0.2  # s between steps while no ticks come
 LOCKSTEP_PATIENCE = 5.0  # s of wall time for one run of the model
@@ -30,11 +30,11 @@ class Agent:
         link: str,
         simulator: str,
         ground: str,
-        shelf: Shelf,
+        models: ModelSource,
         keys: str | None = None,
     ) -> None:
         self._pilot = Pilot(vehicle)
-        self._shelf = shelf
+        self._models = models
         self._link = Link(
             link, vehicle, AGENT_COMPONENT, HEARD, STREAMS, sender=(vehicle, AUTOPILOT_COMPONENT)
         )
@@ -42,11 +42,11 @@ class Agent:
         self._ground = Spoke(ground, vehicle, Orders, keys)
         self._clock = VehicleClock(time.monotonic())
         self._pace: Tick | None = None  # the last tick, before any scheduled fault
-        self._impairment: Impairment | None = None
+        self._faults: FaultInjector | None = None
         self._tick: Tick | None = None
         self._orders: Orders | None = None
         self._tick_at = self._orders_at = -math.inf
-        self._player: Player | None = None
+        self._runner: PolicyRunner | None = None
         self._model_problem = ""
 
     @property
@@ -78,7 +78,7 @@ class Agent:
         self._clock.advance(time.monotonic(), pace)
         heard = self._link.receive_through(pace.last_frame if pace else None, FRAME_PATIENCE)
         tick, orders = pace, self._ground.newest()
-        if faults := self._impairment:
+        if faults := self._faults:
             tick = faults.carry_newest(TICKS, pace and faults.follow(pace))
             heard, orders = faults.carry(STATE, heard), faults.carry_newest(ORDERS, orders)
 
@@ -104,7 +104,7 @@ class Agent:
         tick, last = self._simulator.newest(), self._pace
         if tick and last and tick.origin != last.origin:  # another run, whose clocks start afresh
             self._forget()
-            self._clock, self._impairment = VehicleClock(time.monotonic()), None
+            self._clock, self._faults = VehicleClock(time.monotonic()), None
         elif not tick or (last and tick.time <= last.time):
             return None
         self._pace = tick
@@ -123,14 +123,14 @@ class Agent:
             self._tick, self._tick_at = tick, clock.now
         if orders:
             self._take_orders(orders)
-        if self._player and tick:
+        if self._runner and tick:
             # In lockstep no vehicle time passes while the model runs, however busy the machine.
-            self._player.policy.patience = LOCKSTEP_PATIENCE if tick.lockstep else MODEL_PATIENCE
+            self._runner.policy.patience = LOCKSTEP_PATIENCE if tick.lockstep else MODEL_PATIENCE
 
         # The age of a tick is zero only in the step that it arrives in.
         tick_age = 0.0 if tick else max(clock.now - self._tick_at, 1e-9)
         news = News(self._tick, tick_age, self._orders, clock.now - self._orders_at)
-        return self._pilot.step(clock.now, news, self._player)
+        return self._pilot.step(clock.now, news, self._runner)
 
     def _forget(self) -> None:
         """All that a new process would not know."""
@@ -140,21 +140,21 @@ class Agent:
 
     def _take_orders(self, orders: Orders) -> None:
         last, self._orders, self._orders_at = self._orders, orders, self._clock.now
-        if last and _casting(last) == _casting(orders):
+        if last and _runner_key(last) == _runner_key(orders):
             return
         scenario, episode = orders.scenario, orders.direction.episode
-        self._impairment = None
+        self._faults = None
         if scenario.faults:
             schedule = draw_schedule(scenario, orders.seed, episode, orders.index)
-            self._impairment = Impairment(schedule, episode)
+            self._faults = FaultInjector(schedule, episode)
         try:
-            loaded = self._player.policy if self._player else None
+            loaded = self._runner.policy if self._runner else None
             if not loaded or loaded.sha256 != orders.policy:
-                loaded = self._shelf.take(orders.policy)
+                loaded = self._models.take(orders.policy)
             loaded.check_fit(scenario, orders.team)
-            self._player, self._model_problem = Player(loaded, scenario, orders.team), ""
+            self._runner, self._model_problem = PolicyRunner(loaded, scenario, orders.team), ""
         except InputError as error:
-            self._player, self._model_problem = None, str(error)
+            self._runner, self._model_problem = None, str(error)
 
     def _report(self) -> Report:
         pilot, link = self._pilot, self._link
@@ -166,7 +166,7 @@ class Agent:
             problem=self._model_problem or pilot.problem,
             mode=pilot.autopilot.mode or "other",
             armed=pilot.autopilot.armed,
-            policy=self._player.policy.sha256 if self._player else "",
+            policy=self._runner.policy.sha256 if self._runner else "",
             state_age=state_age if math.isfinite(state_age) else None,
             link_loss=link.lost / max(link.lost + link.heard, 1),
             failsafes=pilot.failsafes,
@@ -175,6 +175,6 @@ class Agent:
         )
 
 
-def _casting(orders: Orders) -> tuple[object, ...]:
-    """The part of the orders that calls for a new player, with a blank memory, when it changes."""
+def _runner_key(orders: Orders) -> tuple[object, ...]:
+    """The part of the orders that calls for a new runner, with a blank memory, when it changes."""
     return orders.policy, orders.team, orders.direction.episode, orders.scenario

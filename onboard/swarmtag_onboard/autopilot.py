@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from swarmtag import columns as col
-from swarmtag.firmware import FIRMWARES
-from swarmtag.firmware.interface import Firmware, Mode
-from swarmtag.frames import from_fix
-from swarmtag.mavlink import Message, mav
-from swarmtag.messages import Tick
+from swarmtag_core import columns as col
+from swarmtag_core.firmware import FIRMWARES
+from swarmtag_core.firmware.interface import Firmware, Mode
+from swarmtag_core.frames import from_fix
+from swarmtag_core.live.messages import Tick
+from swarmtag_core.mavlink import Message, mav
 
 # The streams that an agent asks for, in Hz. State comes faster than decisions, to be young.
 STREAMS = {

@@ -2,7 +2,7 @@
 
 import math
 
-from swarmtag.messages import Tick
+from swarmtag_core.live.messages import Tick
 
 
 class VehicleClock:

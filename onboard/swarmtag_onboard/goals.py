@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from swarmtag.deadlines import GROUND_SILENCE_TO_HOLD, GROUND_SILENCE_TO_LAND
-from swarmtag.messages import Orders, Tick
+from swarmtag_core.live.failsafes import GROUND_SILENCE_TO_HOLD, GROUND_SILENCE_TO_LAND
+from swarmtag_core.live.messages import Orders, Tick
 
 Goal = Literal["stage", "play", "hold", "land"]
 
@@ -18,7 +18,7 @@ def choose_goal(vehicle: int, tick: Tick, orders: Orders, ground_silence: float)
         or ground_silence > GROUND_SILENCE_TO_LAND
     ):
         return "land"
-    if direction.hold or ground_silence > GROUND_SILENCE_TO_HOLD:
+    if direction.paused or ground_silence > GROUND_SILENCE_TO_HOLD:
         return "hold"
     if not begun:
         return "stage"

@@ -10,15 +10,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from swarmtag import columns as col
-from swarmtag.deadlines import FAILSAFE_TO_LAND, GRACE
-from swarmtag.firmware import parameters
-from swarmtag.firmware.interface import Firmware, Mode
-from swarmtag.frames import to_fix, wrap_angle
-from swarmtag.mavlink import Message
-from swarmtag.mavlink.requests import Requests
-from swarmtag.messages import AgentPhase, Decision, Orders, Tick
-from swarmtag.policy import ModelError
+from swarmtag_core import columns as col
+from swarmtag_core.firmware import parameters
+from swarmtag_core.firmware.interface import Firmware, Mode
+from swarmtag_core.frames import to_fix, wrap_angle
+from swarmtag_core.live.failsafes import FAILSAFE_TO_LAND, GRACE
+from swarmtag_core.live.messages import AgentPhase, Inference, Orders, Tick
+from swarmtag_core.mavlink import Message
+from swarmtag_core.mavlink.requests import Requests
+from swarmtag_core.policy.model import ModelError
 from swarmtag_onboard.autopilot import STREAMS, Autopilot
 from swarmtag_onboard.goals import Goal, choose_goal
 
@@ -41,7 +41,7 @@ class News(NamedTuple):
 
 
 class Decider(Protocol):
-    def decide(self, own: np.ndarray, contacts: bytes) -> Decision: ...
+    def decide(self, own: np.ndarray, contacts: bytes) -> Inference: ...
 
 
 class Pilot:
@@ -52,7 +52,7 @@ class Pilot:
         self.problem = ""
         self.failsafes = 0
         self.own: np.ndarray | None = None
-        self.decision: Decision | None = None  # of the last step, if it made one
+        self.decision: Inference | None = None  # of the last step, if it made one
         self._requests = Requests(vehicle)
         self._now = 0.0
         self._out: list[Message] = []
@@ -67,13 +67,13 @@ class Pilot:
         self._followed = False  # whether the autopilot has been in the mode last asked for
         self._yielded_episode: int | None = None
 
-    def step(self, now: float, news: News, player: Decider | None) -> list[Message]:
+    def step(self, now: float, news: News, runner: Decider | None) -> list[Message]:
         self._now, self._out, self.problem, self.decision = now, [], "", None
         self._ask("heartbeat", self._requests.heartbeat)
-        self.phase = self._advance(news, player)
+        self.phase = self._advance(news, runner)
         return self._out
 
-    def _advance(self, news: News, player: Decider | None) -> AgentPhase:
+    def _advance(self, news: News, runner: Decider | None) -> AgentPhase:
         autopilot, tick, orders = self.autopilot, news.tick, news.orders
         if not (firmware := autopilot.firmware):
             return self._stuck("connecting", "no heartbeat from an ArduPilot or PX4 autopilot")
@@ -103,10 +103,10 @@ class Pilot:
         if not autopilot.armed and goal != "stage":
             self._asked_mode = None
             return "ready"
-        fault = self._find_fault(news, orders, player) if goal in ("stage", "play") else ""
-        if goal == "play" and player and not fault:
+        fault = self._find_fault(news, orders, runner) if goal in ("stage", "play") else ""
+        if goal == "play" and runner and not fault:
             if not news.tick_age:  # one tick gets one decision, however often the agent wakes
-                self._decide(player, own, tick)
+                self._decide(runner, own, tick)
             fault = self._model_fault
         if fault:
             return self._fail_safe(firmware, fault)
@@ -118,9 +118,9 @@ class Pilot:
                 return self._play(firmware, orders)
         return self._hand_over(firmware, goal)
 
-    def _decide(self, player: Decider, own: np.ndarray, tick: Tick) -> None:
+    def _decide(self, runner: Decider, own: np.ndarray, tick: Tick) -> None:
         try:
-            self.decision, self._model_fault = player.decide(own, tick.contacts), ""
+            self.decision, self._model_fault = runner.decide(own, tick.contacts), ""
         except ModelError as error:
             self._model_fault = str(error)
 
@@ -152,7 +152,7 @@ class Pilot:
                 self._yielded_episode = episode
         return "land" if self._yielded_episode == episode else goal
 
-    def _find_fault(self, news: News, orders: Orders, player: Decider | None) -> str:
+    def _find_fault(self, news: News, orders: Orders, runner: Decider | None) -> str:
         patience = orders.scenario.clock.period + GRACE
         if news.tick_age > patience:
             return "no word from the simulator"
@@ -162,7 +162,7 @@ class Pilot:
             return "the autopilot answers too slowly"
         if self.own is None or not math.isfinite(sum(self.own.tolist())):
             return "the autopilot's state is not finite"
-        return "" if player else "no model is loaded"
+        return "" if runner else "no model is loaded"
 
     def _link_is_slow(self, orders: Orders) -> bool:
         """Stamps show when a link becomes late, but not that it was late from the first."""

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 import numba
 import numpy as np
 
-from swarmtag import columns as col
-from swarmtag.limits import limit_command
-from swarmtag.observation import Observation, rules_row
-from swarmtag.scenario import TEAMS, Scenario, TeamName
-from swarmtag.start import start_states
-from swarmtag_sim.mishaps import Mishaps
-from swarmtag_sim.physics import Physics, make_fleet
+from swarmtag_core import columns as col
+from swarmtag_core.game.limits import limit_command
+from swarmtag_core.game.observation import Observation, rules_row
+from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
+from swarmtag_core.game.start import start_states
+from swarmtag_sim.fault_model import FaultModel
+from swarmtag_sim.physics import Physics, make_dynamics
 from swarmtag_sim.referee import Referee
 
 _limit_command = numba.njit(cache=True)(limit_command)
@@ -30,16 +30,18 @@ class Arenas:
         self.scenario = scenario
         self.seed = seed
         self.referee = Referee(scenario, count)
-        self._fleet = make_fleet(physics, scenario, count * scenario.size, scenario.clock.period)
+        self._dynamics = make_dynamics(
+            physics, scenario, count * scenario.size, scenario.clock.period
+        )
         self._rules = {team: rules_row(scenario, team) for team in TEAMS}
         self._spread = spread
-        self._mishaps = Mishaps(scenario, count) if scenario.faults else None
+        self._faults = FaultModel(scenario, count) if scenario.faults else None
         self._errors = np.zeros((count, scenario.size, col.ATTITUDE.stop), np.float32)
 
     @property
     def states(self) -> np.ndarray:
         """The truth, [arenas, vehicles, STATE_SIZE]. The next step overwrites it."""
-        return self._fleet.states.reshape(-1, self.scenario.size, col.STATE_SIZE)
+        return self._dynamics.states.reshape(-1, self.scenario.size, col.STATE_SIZE)
 
     def global_state(self) -> np.ndarray:
         """[arenas, vehicles, OWN_SIZE]: what each vehicle knows of itself, free of error."""
@@ -60,16 +62,16 @@ class Arenas:
             vehicles = arena * self.scenario.size + present
             starts = start_states(lineup, self.seed, episode)
             self.referee.reset(arena)
-            self.referee.fate[arena] = col.ABSENT
-            self.referee.fate[arena, present] = col.IN_PLAY
-            if self._mishaps:
-                self._mishaps.reset(arena, self.seed, episode)
+            self.referee.play_status[arena] = col.ABSENT
+            self.referee.play_status[arena, present] = col.IN_PLAY
+            if self._faults:
+                self._faults.reset(arena, self.seed, episode)
             if not self._spread:
-                self._fleet.place(vehicles, starts)
+                self._dynamics.place(vehicles, starts)
                 continue
             rng = np.random.default_rng([self.seed, episode, 1])
             thrust = 1 + rng.uniform(-spread.thrust_error, spread.thrust_error, size)
-            self._fleet.place(vehicles, starts, rng.uniform(*spread.rate_lag, size), thrust)
+            self._dynamics.place(vehicles, starts, rng.uniform(*spread.rate_lag, size), thrust)
             # An estimator's error drifts slowly, so one draw stands for a whole episode.
             noise = (spread.position_noise, spread.velocity_noise, spread.angle_noise)
             self._errors[arena, present] = rng.normal(
@@ -82,8 +84,8 @@ class Arenas:
         if self._spread:
             errors = self._errors[:, self.scenario.members(team)]
             observation.own[:, : col.ATTITUDE.stop] += errors[self.playing(team)]
-        if self._mishaps:
-            return self._mishaps.observe(observation, team, self.playing(team), self.referee.steps)
+        if self._faults:
+            return self._faults.observe(observation, team, self.playing(team), self.referee.steps)
         return observation
 
     def playing(self, team: TeamName) -> np.ndarray:
@@ -110,10 +112,10 @@ class Arenas:
                 commands[team], arenas, vehicles + members.start, before, self._rules[team],
                 self.scenario.clock.period, limited,
             )  # fmt: skip
-        if self._mishaps:
-            limited = self._mishaps.obey(limited, before, in_play, self.referee.steps)
-            self._fleet.blow(self._mishaps.wind(self.referee.steps))
-        self._fleet.advance(limited.reshape(-1, col.COMMAND_SIZE), in_play.ravel())
+        if self._faults:
+            limited = self._faults.obey(limited, before, in_play, self.referee.steps)
+            self._dynamics.blow(self._faults.wind(self.referee.steps))
+        self._dynamics.advance(limited.reshape(-1, col.COMMAND_SIZE), in_play.ravel())
         return self.referee.judge(before, self.states)
 
 

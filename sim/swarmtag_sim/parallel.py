@@ -8,15 +8,15 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from swarmtag import columns as col
-from swarmtag.errors import InputError, suggest
-from swarmtag.observation import Observation
-from swarmtag.results import Score
-from swarmtag.scenario import TEAMS, Scenario, TeamName, load_scenario
+from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.results import Score
+from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName, load_scenario
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.physics import Physics
-from swarmtag_sim.picture import draw_arena
 from swarmtag_sim.referee import TERMS
+from swarmtag_sim.render import draw_arena
 
 # The weight of each reward term, unless the user gives another: the bare score, with no shaping.
 REWARD = {"tag": 1.0, "tagged": -1.0, "left_arena": -1.0}
@@ -107,7 +107,7 @@ class SwarmTagEnv(ParallelEnv):
 
     def state(self) -> np.ndarray:
         """[vehicles, OWN_SIZE + 1]: each vehicle's true own state, then 1 if it is in play."""
-        in_play = self.arenas.referee.fate[0, :, None] == col.IN_PLAY
+        in_play = self.arenas.referee.play_status[0, :, None] == col.IN_PLAY
         return np.concatenate([self.arenas.global_state()[0], in_play], axis=1)
 
     def score(self) -> Score:
@@ -116,7 +116,7 @@ class SwarmTagEnv(ParallelEnv):
     def render(self) -> np.ndarray | None:
         if self.render_mode is None:
             return None
-        return draw_arena(self.scenario, self.arenas.states[0], self.arenas.referee.fate[0])
+        return draw_arena(self.scenario, self.arenas.states[0], self.arenas.referee.play_status[0])
 
     def _observe(self) -> dict[str, dict[str, np.ndarray]]:
         observations = {}

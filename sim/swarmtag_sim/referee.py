@@ -3,10 +3,10 @@
 import numba
 import numpy as np
 
-from swarmtag.columns import ABSENT, IN_PLAY, LEFT_ARENA, NOBODY, TAGGED
-from swarmtag.observation import Observation, rules_row
-from swarmtag.results import Score, TeamScore
-from swarmtag.scenario import TEAMS, Scenario, TeamName
+from swarmtag_core.columns import ABSENT, IN_PLAY, LEFT_ARENA, NOBODY, TAGGED
+from swarmtag_core.game.observation import Observation, rules_row
+from swarmtag_core.game.results import Score, TeamScore
+from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_sim import rules, sensing
 
 # What happened to a vehicle in one step, for a recipe to weigh into a reward.
@@ -27,7 +27,7 @@ class Referee:
     def __init__(self, scenario: Scenario, arenas: int) -> None:
         self.scenario = scenario
         shape = (arenas, scenario.size)
-        self.fate = np.full(shape, IN_PLAY, np.int8)
+        self.play_status = np.full(shape, IN_PLAY, np.int8)
         self.held = np.zeros(shape, np.int32)  # the hold count against each, in decision steps
         self.holding = np.full(shape, NOBODY, np.int32)  # the opponent in each one's cone
         self.close_passes = np.zeros(shape, np.int32)
@@ -42,7 +42,7 @@ class Referee:
     @property
     def in_play(self) -> np.ndarray:
         """The vehicles that have a decision to make."""
-        return (self.fate == IN_PLAY) & ~self.over[:, None]
+        return (self.play_status == IN_PLAY) & ~self.over[:, None]
 
     @property
     def time_left(self) -> np.ndarray:
@@ -50,17 +50,18 @@ class Referee:
         return (self.scenario.clock.steps - self.steps) * self.scenario.clock.period
 
     def reset(self, arenas: np.ndarray | int) -> None:
-        self.fate[arenas], self.holding[arenas], self.over[arenas] = IN_PLAY, NOBODY, False
+        self.play_status[arenas], self.holding[arenas], self.over[arenas] = IN_PLAY, NOBODY, False
         self.held[arenas] = self.close_passes[arenas] = self.steps[arenas] = 0
 
     def judge(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """Make the calls for one step. Returns the reward terms, [arenas, vehicles, TERMS]."""
         arena = self.scenario.arena
-        terms = np.zeros((*self.fate.shape, len(TERMS)), np.float32)
+        terms = np.zeros((*self.play_status.shape, len(TERMS)), np.float32)
         _judge(
             before, after, self.scenario.red.size, self._cones, self._hold_steps,
             (arena.radius, arena.floor, arena.ceiling, arena.close_pass), self.scenario.clock.steps,
-            self.fate, self.held, self.holding, self.close_passes, self.steps, self.over, terms,
+            self.play_status, self.held, self.holding, self.close_passes, self.steps, self.over,
+            terms,
         )  # fmt: skip
         return terms
 
@@ -83,12 +84,12 @@ class Referee:
         return Score(seconds, self._score(arena, red, blue), self._score(arena, blue, red))
 
     def _score(self, arena: int, team: slice, opponents: slice) -> TeamScore:
-        fates = self.fate[arena, team].tolist()
+        play_statuses = self.play_status[arena, team].tolist()
         return TeamScore(
-            size=len(fates) - fates.count(ABSENT),
-            tags=self.fate[arena, opponents].tolist().count(TAGGED),
-            survivors=fates.count(IN_PLAY),
-            left_arena=fates.count(LEFT_ARENA),
+            size=len(play_statuses) - play_statuses.count(ABSENT),
+            tags=self.play_status[arena, opponents].tolist().count(TAGGED),
+            survivors=play_statuses.count(IN_PLAY),
+            left_arena=play_statuses.count(LEFT_ARENA),
             close_passes=int(self.close_passes[arena, team].sum()),
         )
 
@@ -102,7 +103,7 @@ def _judge(
     hold_steps: np.ndarray,
     bounds: tuple[float, float, float, float],
     last_step: int,
-    fate: np.ndarray,
+    play_status: np.ndarray,
     held: np.ndarray,
     holding: np.ndarray,
     close_passes: np.ndarray,
@@ -111,9 +112,9 @@ def _judge(
     terms: np.ndarray,
 ) -> None:
     radius, floor, ceiling, close_pass = bounds
-    size = fate.shape[1]
+    size = play_status.shape[1]
     for a in np.flatnonzero(~over):
-        playing = np.flatnonzero(fate[a] == IN_PLAY)
+        playing = np.flatnonzero(play_status[a] == IN_PLAY)
         split = np.searchsorted(playing, reds)
         teams = (playing[:split], playing[split:])
         rules.find_close_passes(
@@ -135,19 +136,19 @@ def _judge(
             for i in teams[team]:
                 held[a, i] = held[a, i] + holders[i] if holders[i] else 0
                 if rules.is_outside(after[a, i], radius, floor, ceiling):
-                    fate[a, i], terms[a, i, _LEFT_ARENA] = LEFT_ARENA, 1
+                    play_status[a, i], terms[a, i, _LEFT_ARENA] = LEFT_ARENA, 1
                 elif held[a, i] >= hold_steps[1 - team]:
-                    fate[a, i], terms[a, i, _TAGGED] = TAGGED, 1
+                    play_status[a, i], terms[a, i, _TAGGED] = TAGGED, 1
                 else:
                     survivors[team] += 1
         for i in playing:
-            if holding[a, i] != NOBODY and fate[a, holding[a, i]] == TAGGED:
+            if holding[a, i] != NOBODY and play_status[a, holding[a, i]] == TAGGED:
                 terms[a, i, _TAG] = 1 / holders[holding[a, i]]
 
         steps[a] += 1
         if steps[a] >= last_step or survivors.min() == 0:
             over[a] = True
-            present = fate[a] != ABSENT
+            present = play_status[a] != ABSENT
             red_size, blue_size = present[:reds].sum(), present[reds:].sum()
             red_lead = np.sign(survivors[0] * blue_size - survivors[1] * red_size)
             terms[a, :reds, _WIN], terms[a, reds:, _WIN] = red_lead, -red_lead

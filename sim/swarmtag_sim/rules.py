@@ -5,7 +5,7 @@ import math
 import numba
 import numpy as np
 
-from swarmtag import columns as col
+from swarmtag_core import columns as col
 
 
 @numba.njit(cache=True, inline="always")

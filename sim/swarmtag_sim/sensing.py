@@ -3,9 +3,9 @@
 import numba
 import numpy as np
 
-from swarmtag import columns as col
-from swarmtag.observation import Observation
-from swarmtag.scenario import Senses
+from swarmtag_core import columns as col
+from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.scenario import Senses
 from swarmtag_sim.rules import squared_distance
 
 

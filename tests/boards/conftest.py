@@ -36,7 +36,7 @@ def _flashed_lab(tmp_path_factory):
     with open_lab(tmp_path_factory.mktemp("boards")) as lab:
         for team in ("red", "red", "blue"):
             lab.add(team)
-        lab.swarmtag("flash", "hover")
+        lab.cli("flash", "hover")
         for host in lab.hosts:
             ignored = shutil.ignore_patterns("program*", "libraries", "*.lock")
             shutil.copytree(host.home, lab.folder / f"kept-{host.name}", ignore=ignored)

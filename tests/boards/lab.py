@@ -152,7 +152,7 @@ class Lab(ExitStack):
 
     def start(self, *arguments, **variables):
         """Run `swarmtag` on the ground machine, with the lab's fleet file."""
-        command = [sys.executable, "-m", "swarmtag_launch", *map(str, arguments)]
+        command = [sys.executable, "-m", "swarmtag", *map(str, arguments)]
         if self.patient and arguments[0] in BOARD_COMMANDS and "--timeout" not in arguments:
             command += ["--timeout", "120"]
         process = subprocess.Popen(
@@ -166,7 +166,7 @@ class Lab(ExitStack):
         self.callback(lambda: process.poll() is None and (process.terminate(), process.wait()))
         return process
 
-    def swarmtag(self, *arguments, status=0):
+    def cli(self, *arguments, status=0):
         """Run it to its end. Returns what it printed as JSON, and on stderr."""
         process = self.start(*arguments, "--json")
         stdout, stderr = process.communicate()

@@ -8,12 +8,12 @@ import zipfile
 
 import pytest
 
-from swarmtag.errors import RunError
-from swarmtag.keys import load_peer_key
-from swarmtag.mavlink import AUTOPILOT_COMPONENT, mav
+from swarmtag_core.errors import RunError
+from swarmtag_core.live.keys import load_peer_key
+from swarmtag_core.mavlink import AUTOPILOT_COMPONENT, mav
 from swarmtag_ground.flashing.board import load_boards
 from swarmtag_ground.flashing.wheels import WheelCache
-from swarmtag_models.shipped import SHIPPED, load_policy
+from swarmtag_models.policies import SHIPPED, load_policy
 
 from .lab import ROOT
 
@@ -24,14 +24,14 @@ def models(lab):
 
 def test_a_bare_board_is_set_up_from_wheels(new_lab):
     host = new_lab.add(bare=True)
-    new_lab.swarmtag("flash", "chaser")
+    new_lab.cli("flash", "chaser")
     assert host.start_model() == load_policy("chaser").sha256
     assert 50 < int(host.ssh("du -sm ~").split()[0]) < 300
 
     # Wheels that the program cannot run on never replace those that it can.
     host.vehicle["wheels"] = "no-wheels"
     new_lab.write_fleet()
-    _, said = new_lab.swarmtag("flash", "hover", status=2)
+    _, said = new_lab.cli("flash", "hover", status=2)
     assert "No module named" in said
     assert host.start_model() == load_policy("chaser").sha256
 
@@ -42,8 +42,8 @@ def test_a_makers_own_wheel_and_provider_are_used_and_no_reset_costs_the_model(n
     with zipfile.ZipFile(wheels / "x-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("x-1.data/purelib/", "")
         wheel.writestr("x-1.data/purelib/xmod/__init__.py", "print('found')")
-    assert "no CUDAExecutionProvider" in new_lab.swarmtag("flash", "hover", status=2)[1]
-    assert new_lab.swarmtag("boards", status=3)[0]["boards"][0]["health"] == "no model"
+    assert "no CUDAExecutionProvider" in new_lab.cli("flash", "hover", status=2)[1]
+    assert new_lab.cli("boards", status=3)[0]["boards"][0]["health"] == "no model"
     assert host.ssh(f"~/{ROOT}/program/run -c 'import xmod'") == "found"
 
     for provider, arguments, status in (
@@ -53,24 +53,24 @@ def test_a_makers_own_wheel_and_provider_are_used_and_no_reset_costs_the_model(n
     ):
         host.vehicle["provider"] = provider
         new_lab.write_fleet()
-        new_lab.swarmtag("flash", *arguments, status=status)
+        new_lab.cli("flash", *arguments, status=status)
     shutil.rmtree(wheels)
-    new_lab.swarmtag("rollback")
+    new_lab.cli("rollback")
     assert host.start_model() == load_policy("hover").sha256
 
 
 def test_one_team_is_flashed_and_rolled_back(lab):
     shutil.copy(SHIPPED["chaser"], model := lab.folder / "a b;$(touch x)'[red]`touch x`.onnx")
-    lab.swarmtag("flash", model, "--team", "red")
+    lab.cli("flash", model, "--team", "red")
     assert models(lab) == [model.name, model.name, "hover"]
     assert not [*lab.folder.glob("x"), *lab.folder.glob("home-*/x")]
 
-    result, _ = lab.swarmtag("boards")
+    result, _ = lab.cli("boards")
     first = result["boards"][0]
     assert (first["health"], first["agent"], first["drift"]) == ("ok", "stopped", [])
     assert first["previous"]["name"] == "hover" and first["model"]["latency"] > 0
 
-    _, said = lab.swarmtag("rollback", status=2)
+    _, said = lab.cli("rollback", status=2)
     assert "board-3: The team has no earlier model" in said
     assert models(lab) == ["hover"] * 3
 
@@ -78,20 +78,20 @@ def test_one_team_is_flashed_and_rolled_back(lab):
 def test_a_team_waits_for_all_its_boards_unless_told_otherwise(lab):
     lab.hosts[1].vehicle["provider"] = "cuda"
     lab.write_fleet()
-    _, said = lab.swarmtag("flash", "chaser", status=2)
+    _, said = lab.cli("flash", "chaser", status=2)
     assert re.search("board-2: .*ONNX Runtime here has no CUDAExecutionProvider", said)
     assert models(lab) == ["hover", "hover", "chaser"]
 
-    _, said = lab.swarmtag("flash", "chaser", "--team", "red", "--partial", status=3)
+    _, said = lab.cli("flash", "chaser", "--team", "red", "--partial", status=3)
     assert "Team red differs: switched: board-1; as before: board-2." in said
     lab.hosts[2].vehicle["id"] = 9
     lab.write_fleet()
-    result, _ = lab.swarmtag("boards", status=3)
+    result, _ = lab.cli("boards", status=3)
     first, second, third = (" ".join(board["drift"]) for board in result["boards"])
     assert not first and "flashed as vehicle 3" in third
     assert "uses CPUExecutionProvider" in second and "newest model is chaser" in second
 
-    lab.swarmtag("rollback", "--team", "red")
+    lab.cli("rollback", "--team", "red")
     assert models(lab) == ["hover", "hover", "chaser"]
 
 
@@ -104,7 +104,7 @@ def test_a_board_that_hangs_is_reported_with_the_rest(lab):
     assert "Team red is as it was.\nTeam blue switched." in process.communicate()[1]
     assert models(lab) == ["hover", "hover", "chaser"]
 
-    _, said = lab.swarmtag("flash", "chaser", "--team", "red", "--timeout", 0.5, status=3)
+    _, said = lab.cli("flash", "chaser", "--team", "red", "--timeout", 0.5, status=3)
     assert "board-1" in said.partition("Error")[2] and "No answer in 0.5 s" in said
     assert "Team red is as it was" in said
 
@@ -117,7 +117,7 @@ def test_an_installation_may_be_slow_but_a_frozen_board_is_given_up(new_lab, mon
     async def install():
         (board,) = load_boards(new_lab.fleet, None, patience=120)
         facts = await board.claim()
-        board.conversation.patience = patience
+        board.session.patience = patience
         installing = asyncio.create_task(board.install(facts, WheelCache(), reset=False))
         assert not (await asyncio.wait([installing], timeout=patience + 0.5))[0]
         for process in host.processes():
@@ -155,7 +155,7 @@ def test_an_armed_autopilot_refuses_the_switch_and_its_team_goes_back(lab, autop
     lab.hosts[0].vehicle["id"] = 9
     autopilot(beat)
     before = [host.record() for host in lab.hosts]
-    _, said = lab.swarmtag("flash", "chaser", "--team", "red", status=2)
+    _, said = lab.cli("flash", "chaser", "--team", "red", status=2)
     assert "board-2: Its autopilot is armed" in said
     assert [host.record() for host in lab.hosts] == before
     (key,) = lab.hosts[0].root.glob("keys/*/*")
@@ -168,22 +168,22 @@ def test_a_link_that_another_program_holds_refuses_the_switch(lab):
         address = f"127.0.0.1:{held.getsockname()[1]}"
         lab.hosts[2].vehicle |= {"link": f"udpin:{address}", "far_end": f"udpout:{address}"}
         lab.write_fleet()
-        _, said = lab.swarmtag("flash", "chaser", "--team", "blue", status=2)
+        _, said = lab.cli("flash", "chaser", "--team", "blue", status=2)
     assert "cannot tell whether its autopilot is armed" in said
     assert models(lab) == ["hover"] * 3
 
 
 def test_a_new_board_does_not_decide_where_its_team_rolls_back_to(lab):
     (lab.hosts[0].root / "board.json").unlink()
-    lab.swarmtag("flash", "chaser", "--team", "red")
-    _, said = lab.swarmtag("rollback", "--team", "red", "--partial", status=3)
+    lab.cli("flash", "chaser", "--team", "red")
+    _, said = lab.cli("rollback", "--team", "red", "--partial", status=3)
     assert "board-1: It does not hold" in said
     assert models(lab) == ["chaser", "hover", "hover"]
 
 
 def test_a_board_lost_while_it_switches_is_named(lab, autopilot):
     autopilot(lambda connection: lab.hosts[1].kill_all())
-    _, said = lab.swarmtag("flash", "chaser", "--team", "red", status=3)
+    _, said = lab.cli("flash", "chaser", "--team", "red", status=3)
     assert "as before: board-1; lost while switching, so on either model: board-2" in said
 
 
@@ -191,16 +191,16 @@ def test_a_board_lost_while_it_switches_is_named(lab, autopilot):
 def test_boards_finds_a_damaged_model_or_key_and_flash_mends_it(lab, pattern):
     (path,) = lab.hosts[2].root.glob(pattern)
     path.write_bytes(path.read_bytes()[:-2])
-    result, said = lab.swarmtag("boards", "--team", "blue", status=3)
+    result, said = lab.cli("boards", "--team", "blue", status=3)
     assert result["boards"][0]["health"] == "failed" and "damaged" in said
-    lab.swarmtag("flash", "hover", "--team", "blue")
-    lab.swarmtag("boards", "--team", "blue")
+    lab.cli("flash", "hover", "--team", "blue")
+    lab.cli("boards", "--team", "blue")
     assert lab.hosts[2].start_model() == load_policy("hover").sha256
 
 
 def test_an_unknown_host_key_is_refused(new_lab):
     host = new_lab.add()
     (new_lab.folder / "known_hosts").write_text("")
-    _, said = new_lab.swarmtag("flash", "hover", status=3)
+    _, said = new_lab.cli("flash", "hover", status=3)
     assert "Host key verification failed" in said
     assert not host.root.exists()

@@ -5,8 +5,8 @@ import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swarmtag.errors import InputError
-from swarmtag.fleet import Fleet, Vehicle, load_fleet
+from swarmtag_core.errors import InputError
+from swarmtag_core.live.fleet import Fleet, Vehicle, load_fleet
 from swarmtag_ground.flashing.board import load_boards
 
 BOARD = {"id": 1, "team": "red", "host": "jetson-1"}

@@ -11,16 +11,16 @@ from google.protobuf.message import DecodeError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swarmtag import outside_files
-from swarmtag.board_messages import MARK, Identity, Record, Restage, Slot, Stage, Stop, Switch
-from swarmtag.errors import InputError, SwarmtagError
-from swarmtag.keys import FILE_NAME as KEY_FILE
-from swarmtag.keys import FleetKey, load_peer_key
+from swarmtag_core.boards.messages import MARK, Identity, Record, Restage, Slot, Stage, Stop, Switch
+from swarmtag_core.errors import InputError, SwarmtagError
+from swarmtag_core.live.keys import FILE_NAME as KEY_FILE
+from swarmtag_core.live.keys import FleetKey, load_peer_key
+from swarmtag_core.policy import external_data
 from swarmtag_ground.flashing.ssh import read_answer
-from swarmtag_onboard.board import line as line_module
-from swarmtag_onboard.board.line import Line
+from swarmtag_onboard.board import ssh_channel
 from swarmtag_onboard.board.record import FILE_NAME as RECORD_FILE
 from swarmtag_onboard.board.record import read_record
+from swarmtag_onboard.board.ssh_channel import SshChannel
 
 encode = msgspec.json.encode
 KEY = FleetKey(bytes(32)).peer(1)
@@ -43,7 +43,7 @@ def garbled(draw, original):
 def models(draw):
     """A model with one tensor, at the end of any path that ONNX allows."""
     model = part = onnx.ModelProto(ir_version=8)
-    while parts := outside_files.PARTS[part.DESCRIPTOR.name]:
+    while parts := external_data.PARTS[part.DESCRIPTOR.name]:
         field = part.DESCRIPTOR.fields_by_number[draw(st.sampled_from(sorted(parts)))]
         part = getattr(part, field.name)
         part = part.add() if hasattr(part, "add") else part
@@ -64,14 +64,14 @@ def protobuf_finds_a_file(message):
 @given(models())
 def test_the_search_for_files_agrees_with_protobuf(model):
     expected = protobuf_finds_a_file(onnx.load_from_string(model))
-    assert outside_files.refers_to_files(model) == expected
+    assert external_data.refers_to_files(model) == expected
 
 
 @settings(max_examples=500)
 @given(garbled(models()))
 def test_no_damage_hides_a_file_that_protobuf_would_find(model):
     with contextlib.suppress(ValueError):
-        if not outside_files.refers_to_files(model):
+        if not external_data.refers_to_files(model):
             with contextlib.suppress(DecodeError):
                 assert not protobuf_finds_a_file(onnx.load_from_string(model))
 
@@ -79,7 +79,7 @@ def test_no_damage_hides_a_file_that_protobuf_would_find(model):
 def converse(chunks):
     """What a board's line makes of the chunks, and the answers that it gives by itself."""
     (incoming, sender), (receiver, outgoing) = os.pipe(), os.pipe()
-    line, heard = Line(incoming, outgoing), []
+    line, heard = SshChannel(incoming, outgoing), []
     for chunk in filter(None, chunks):
         os.write(sender, chunk)
         heard += [line.listen(0) for _ in range(chunk.count(b"\n") + 1)]
@@ -113,7 +113,7 @@ def test_a_hash_names_no_other_file(sha256):
 
 
 def test_an_endless_request_ends_the_conversation(monkeypatch):
-    monkeypatch.setattr(line_module, "MAX_REQUEST_BYTES", 10)
+    monkeypatch.setattr(ssh_channel, "MAX_REQUEST_BYTES", 10)
     assert converse([b"x" * 10])[0].open and not converse([b"x" * 11])[0].open
 
 

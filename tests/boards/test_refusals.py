@@ -7,16 +7,16 @@ import subprocess
 import onnx
 import pytest
 
-from swarmtag import outside_files
-from swarmtag.board_messages import Identity, Slot, Stage
-from swarmtag.errors import InputError
-from swarmtag.keys import make_fleet_key
-from swarmtag.policy import Policy
-from swarmtag.signatures import NAMESPACE
+from swarmtag_core.boards.messages import Identity, Slot, Stage
+from swarmtag_core.boards.signatures import NAMESPACE
+from swarmtag_core.errors import InputError
+from swarmtag_core.live.keys import make_fleet_key
+from swarmtag_core.policy import external_data
+from swarmtag_core.policy.model import Policy
 from swarmtag_ground.flashing.board import UPDATER, load_boards
 from swarmtag_ground.flashing.signing import find_signature, make_signers
 from swarmtag_ground.flashing.wheels import Target
-from swarmtag_models.shipped import SHIPPED
+from swarmtag_models.policies import SHIPPED
 
 GOOD = SHIPPED["chaser"].read_bytes()
 ALTERED = GOOD.replace(b"pytorch", b"qytorch", 1)  # it still passes its self-test
@@ -89,24 +89,24 @@ def test_a_signature_beside_the_model_is_used(lab, tmp_path, monkeypatch):
     monkeypatch.setitem(lab.environment, "SWARMTAG_KEYS", str(keys))
     signer = (keys / "signing").rename(tmp_path / "release")
     (model := tmp_path / "mine.onnx").write_bytes(GOOD)
-    assert f"{model} is not signed" in lab.swarmtag("flash", model, status=2)[1]
+    assert f"{model} is not signed" in lab.cli("flash", model, status=2)[1]
 
     sign = ["ssh-keygen", "-q", "-Y", "sign", "-n", NAMESPACE, "-f", signer, model]
     subprocess.run(sign, check=True)
     model.write_bytes(ALTERED)
-    assert f"{model} was altered" in lab.swarmtag("flash", model, status=2)[1]
+    assert f"{model} was altered" in lab.cli("flash", model, status=2)[1]
     model.write_bytes(GOOD)
     for text in (tmp_path / "mine.onnx.sig", keys / "allowed_signers"):
         text.write_bytes(text.read_bytes().replace(b"\n", b"\r\n"))
-    lab.swarmtag("flash", model, "--team", "blue")
+    lab.cli("flash", model, "--team", "blue")
     assert lab.hosts[2].model() == "mine.onnx"
 
 
 def test_another_ground_machine_must_reset_a_board(lab, tmp_path, monkeypatch):
     monkeypatch.setitem(lab.environment, "SWARMTAG_KEYS", str(tmp_path / "keys"))
-    assert "--reset" in lab.swarmtag("flash", "chaser", "--team", "blue", status=2)[1]
-    lab.swarmtag("flash", "chaser", "--team", "blue", "--reset")
-    lab.swarmtag("boards", "--team", "blue")
+    assert "--reset" in lab.cli("flash", "chaser", "--team", "blue", status=2)[1]
+    lab.cli("flash", "chaser", "--team", "blue", "--reset")
+    lab.cli("boards", "--team", "blue")
 
 
 @pytest.mark.parametrize("in_node", [False, True])
@@ -122,7 +122,7 @@ def test_every_place_for_a_tensor_is_searched():
             reaches_tensor(part, (*seen, kind)) for part in parts if part not in seen
         )
 
-    for name, parts in outside_files.PARTS.items():
+    for name, parts in external_data.PARTS.items():
         fields = (f for f in getattr(onnx, name).DESCRIPTOR.fields if f.message_type)
         assert parts == {
             f.number: f.message_type.name for f in fields if reaches_tensor(f.message_type)

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import tomli_w
 
-from swarmtag_models.shipped import policy_path
+from swarmtag_models.policies import policy_path
 from swarmtag_sim.bridges.relay import End, carry
 from swarmtag_sim.bridges.terminal import Terminal
 
@@ -16,7 +16,7 @@ from .lab import GROUND, inside
 SIMULATOR = "10.77.0.1"
 
 
-def test_agents_fly_over_udp_tcp_and_serial(isolation, lab_apart, swarmtag, autopilot):
+def test_agents_fly_over_udp_tcp_and_serial(isolation, lab_apart, cli, autopilot):
     lab = lab_apart
     simulator, *boards = (inside(lab.add().sshd) for _ in range(3))
     near, far = (lab.enter_context(closing(Terminal())) for _ in range(2))
@@ -33,14 +33,14 @@ def test_agents_fly_over_udp_tcp_and_serial(isolation, lab_apart, swarmtag, auto
     )
 
     def start(host, *arguments):
-        command = [*host, sys.executable, "-m", "swarmtag_launch", *map(str, arguments)]
+        command = [*host, sys.executable, "-m", "swarmtag", *map(str, arguments)]
         process = subprocess.Popen(command, cwd=lab.folder, env=lab.environment)
         lab.callback(process.wait)
         lab.callback(process.terminate)
 
     hubs = ("--simulator", f"tcp://{SIMULATOR}:15001", "--ground", f"tcp://{GROUND}:15002")
     for number, link in enumerate(links, 1):
-        swarmtag(
+        cli(
             "keys",
             "--vehicle",
             number,

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from swarmtag.board_messages import Slot
-from swarmtag.errors import InputError
-from swarmtag_models.shipped import SHIPPED
+from swarmtag_core.boards.messages import Slot
+from swarmtag_core.errors import InputError
+from swarmtag_models.policies import SHIPPED
 from swarmtag_onboard.board import store as store_module
 from swarmtag_onboard.board.store import TRIES, Store
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swarmtag.faults.schedule import COMMANDS, LOST, STATE, draw_schedule
+from swarmtag_core.game.fault_schedule import COMMANDS, LOST, STATE, draw_schedule
 
 
 def lateness(scenario, seed, **link):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swarmtag.frames import SITE, from_fix, to_fix, wrap_angle
+from swarmtag_core.frames import SITE, from_fix, to_fix, wrap_angle
 
 places = st.tuples(*[st.floats(-10_000, 10_000)] * 3)
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swarmtag.limits import HOVER, limit_command
-from swarmtag.observation import rules_row
-from swarmtag.scenario import load_scenario
+from swarmtag_core.game.limits import HOVER, limit_command
+from swarmtag_core.game.observation import rules_row
+from swarmtag_core.game.scenario import load_scenario
 
 RULES = rules_row(load_scenario(), "red")
 

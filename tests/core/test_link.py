@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import asdict
 
-from swarmtag.mavlink import mav
-from swarmtag.mavlink.framing import split_frames
-from swarmtag.mavlink.link import Link
+from swarmtag_core.mavlink import mav
+from swarmtag_core.mavlink.framing import split_frames
+from swarmtag_core.mavlink.link import Link
 
 ATTITUDE = mav.MAVLINK_MSG_ID_ATTITUDE
 

@@ -5,10 +5,10 @@ import msgspec
 import pytest
 import zmq
 
-from swarmtag.errors import InputError
-from swarmtag.keys import FILE_NAME, load_fleet_key, make_fleet_key, public_key, save_key
-from swarmtag.messages import Answer
-from swarmtag.wire import SIMULATOR, Hub, Spoke
+from swarmtag_core.errors import InputError
+from swarmtag_core.live.keys import FILE_NAME, load_fleet_key, make_fleet_key, public_key, save_key
+from swarmtag_core.live.messages import Answer
+from swarmtag_core.live.sockets import SIMULATOR, Hub, Spoke
 
 HONEST, FORGED = Answer(1.0, True, None), Answer(2.0, True, None)
 

@@ -7,9 +7,9 @@ import time
 import numpy as np
 import pytest
 
-from swarmtag import columns as col
-from swarmtag.errors import InputError
-from swarmtag.policy import ModelError, Policy
+from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError
+from swarmtag_core.policy.model import ModelError, Policy
 
 
 def decide(policy, time_left):
@@ -80,7 +80,7 @@ def test_telemetry_is_off_before_onnx_runtime_loads():
 def test_time_spent_suspended_does_not_count_against_a_model():
     script = """
 import os, signal, time
-from swarmtag.watchdog import Watchdog
+from swarmtag_core.policy.watchdog import Watchdog
 watchdog = Watchdog(1.0)
 with watchdog:
     time.sleep(0.1)

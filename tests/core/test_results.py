@@ -1,6 +1,6 @@
 import pytest
 
-from swarmtag.results import Score, TeamScore, mean_interval, share_interval, summarise
+from swarmtag_core.game.results import Score, TeamScore, mean_interval, share_interval, summarise
 
 
 def score(red, blue):

@@ -2,11 +2,11 @@ import msgspec
 import numpy as np
 import pytest
 
-from swarmtag import columns as col
-from swarmtag.errors import InputError
-from swarmtag.scenario import load_scenario
-from swarmtag.settings import read_assignments
-from swarmtag.start import start_states
+from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError
+from swarmtag_core.game.scenario import load_scenario
+from swarmtag_core.game.start import start_states
+from swarmtag_core.storage.settings import read_assignments
 
 
 @pytest.fixture

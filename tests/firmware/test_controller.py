@@ -7,22 +7,22 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 import pytest
 
-from swarmtag import columns as col
-from swarmtag.errors import InputError
-from swarmtag.firmware.px4 import Px4
-from swarmtag.fleet import Fleet, Vehicle
-from swarmtag.frames import SITE
-from swarmtag.mavlink import mav
-from swarmtag.mavlink.link import Link
-from swarmtag.start import start_states
-from swarmtag_launch.firmware_choices import choose_firmware
-from swarmtag_launch.planning import make_plan
-from swarmtag_launch.ports import claim_block
+from swarmtag.live.firmware_choices import choose_firmware
+from swarmtag.live.planning import make_plan
+from swarmtag.live.ports import claim_block
+from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError
+from swarmtag_core.firmware.px4 import Px4
+from swarmtag_core.frames import SITE
+from swarmtag_core.game.start import start_states
+from swarmtag_core.live.fleet import Fleet, Vehicle
+from swarmtag_core.mavlink import mav
+from swarmtag_core.mavlink.link import Link
 from swarmtag_sim.bridges import px4
 from swarmtag_sim.bridges.controller import Controller
 from swarmtag_sim.bridges.relay import End
 from swarmtag_sim.bridges.terminal import Terminal
-from swarmtag_sim.live.rig import parked
+from swarmtag_sim.live.backend import parked
 
 from ..conftest import needs
 
@@ -99,16 +99,18 @@ def plug_in(paper, tmp_path):
             fleet = Fleet(vehicle=(Vehicle(1, "red", controller=f"serial:{line.path}:921600"),))
             plan = make_plan(scenario, {}, fleet, stack.enter_context(claim_block(2)))
             spawn = parked(start_states(scenario, 0, 0))[0]
-            controller = stack.enter_context(Controller(plan, plan.seats[0], spawn, SITE, tmp_path))
+            controller = stack.enter_context(
+                Controller(plan, plan.instances[0], spawn, SITE, tmp_path)
+            )
             board = MockBoard(scenario, line, controller.backup, flags, system)
             stack.enter_context(every_millisecond(board.serve))
-            return controller, board, plan.seats[0]
+            return controller, board, plan.instances[0]
 
         yield plug
 
 
 def test_sensors_agent_and_operator_share_the_line_and_parameters_come_back(plug_in, wait_for):
-    controller, board, seat = plug_in()
+    controller, board, instance = plug_in()
     before = dict(board.parameters)
     controller.connect()
     assert board.parameters["THR_MDL_FAC"] == 1 and board.backed_up_first
@@ -116,7 +118,10 @@ def test_sensors_agent_and_operator_share_the_line_and_parameters_come_back(plug
     assert {name: float(value) for _, _, name, value, _ in rows} == before
 
     controller.start()
-    for address, system in ((seat.link, 1), (f"udpout:127.0.0.1:{seat.operator_port}", 255)):
+    for address, system in (
+        (instance.link, 1),
+        (f"udpout:127.0.0.1:{instance.operator_port}", 255),
+    ):
         with closing(Link(address, system, 190, {mav.MAVLINK_MSG_ID_HEARTBEAT})) as user:
             user.send([mav.MAVLink_heartbeat_message(6, 8, 0, 0, 4, 3)])
             assert wait_for(user.receive)[0].base_mode == HITL
@@ -177,14 +182,14 @@ class SitlBoard(px4.Px4Sitl):
 
 
 @needs("px4")
-def test_px4_flies_a_match_through_one_serial_line(swarmtag, paper, tmp_path, monkeypatch):
+def test_px4_flies_a_match_through_one_serial_line(cli, paper, tmp_path, monkeypatch):
     monkeypatch.setattr(px4, "LINKS_SCRIPT", px4.LINKS_SCRIPT.replace("2300", "40000"))
     scenario = paper.changed(red={"size": 1}, blue={"size": 1}, start={"front": 40})
     (tmp_path / "near.toml").write_text("start = {front = 40, low = 25, high = 30}")
     spawn, firmware = parked(start_states(scenario, 0, 0))[0], choose_firmware(scenario, ["px4"])
     with claim_block(2) as first:
         plan = make_plan(scenario, {}, Fleet(), first, autopilot="px4", firmware=firmware)
-        with SitlBoard(plan, plan.seats[0], spawn, SITE, tmp_path) as board:
+        with SitlBoard(plan, plan.instances[0], spawn, SITE, tmp_path) as board:
             board.plug_in()
             line = f"serial:{board.usb.transport.path}:921600"
             (tmp_path / "fleet.toml").write_text(
@@ -200,7 +205,7 @@ def test_px4_flies_a_match_through_one_serial_line(swarmtag, paper, tmp_path, mo
                 "--fleet",
                 "fleet.toml",
             )
-            result = swarmtag(
+            result = cli(
                 "match", "near.toml", *options, "--headless", "--json", "--out", "run"
             ).json
     assert (result["red"]["tags"], result["failsafes"]) == (1, 0)

@@ -6,8 +6,8 @@ import math
 import psutil
 import pytest
 
-from swarmtag import columns as col
-from swarmtag.messages import unpack_array
+from swarmtag_core import columns as col
+from swarmtag_core.live.messages import unpack_array
 from swarmtag_ground.recording.reader import Recording
 
 from ..conftest import needs
@@ -22,40 +22,40 @@ def last_states(folder):
     return unpack_array(last.states, col.STATE_SIZE)
 
 
-def test_doctor_finds_nothing_wrong(swarmtag, autopilot):
-    (found,) = swarmtag("doctor", "--autopilot", autopilot, "--json").json.values()
+def test_doctor_finds_nothing_wrong(cli, autopilot):
+    (found,) = cli("doctor", "--autopilot", autopilot, "--json").json.values()
     assert found["ok"] and not found["open_ports"]
     assert found["response"]["rate_lag"] == pytest.approx([0.05, 0.05, 0.25], abs=0.03)
 
 
 @needs("px4")
-def test_doctor_names_a_slow_rate_loop(swarmtag):
-    said = swarmtag("doctor", "--autopilot", "px4", "--parameter", "MC_YAWRATE_P=0.1", status=3)
+def test_doctor_names_a_slow_rate_loop(cli):
+    said = cli("doctor", "--autopilot", "px4", "--parameter", "MC_YAWRATE_P=0.1", status=3)
     assert "px4, rate lag" in said.stderr
 
 
-def test_compare_sets_the_platforms_side_by_side(swarmtag):
+def test_compare_sets_the_platforms_side_by_side(cli):
     options = ("--against", "hover", "--teams", "1v1", "--episodes", 1, "--autopilot", "builtin")
-    found = swarmtag("compare", "chaser", *options, "--out", "run", "--json").json
+    found = cli("compare", "chaser", *options, "--out", "run", "--json").json
     tags = {name: platform["red"]["tags"] for name, platform in found["platforms"].items()}
     assert tags == {"equations": 1, "jsbsim": 1, "builtin": 1}
-    assert found["covered"] and "[spread]" in swarmtag("scenario", "run/spread.toml").stdout
+    assert found["covered"] and "[spread]" in cli("scenario", "run/spread.toml").stdout
 
 
 @needs("ardupilot")
 @needs("px4")
-def test_three_autopilots_share_a_match_keep_their_logs_and_land(swarmtag, leftovers, wait_for):
-    (swarmtag.folder / "near.toml").write_text(NEAR)
-    (swarmtag.folder / "fleet.toml").write_text(
+def test_three_autopilots_share_a_match_keep_their_logs_and_land(cli, leftovers, wait_for):
+    (cli.folder / "near.toml").write_text(NEAR)
+    (cli.folder / "fleet.toml").write_text(
         'vehicle = [{id = 1, team = "red", autopilot = "ardupilot"}, '
         '{id = 12, team = "red", autopilot = "px4"}]'
     )
     options = ("--teams", "2v2", "--red", "chaser", "--blue", "hover", "--fleet", "fleet.toml")
-    result = swarmtag("match", "near.toml", *options, "--firmware-logs", *QUICK).json
+    result = cli("match", "near.toml", *options, "--firmware-logs", *QUICK).json
     assert (result["red"]["tags"], result["failsafes"]) == (2, 0)
     assert sorted(result["autopilots"]) == ["ardupilot", "builtin", "px4"]
-    assert last_states(swarmtag.folder / "run")[:, col.DOWN].min() > -0.5
-    logs = {path.suffix for path in (swarmtag.folder / "run/firmware").rglob("*.*")}
+    assert last_states(cli.folder / "run")[:, col.DOWN].min() > -0.5
+    logs = {path.suffix for path in (cli.folder / "run/firmware").rglob("*.*")}
     assert {".BIN", ".ulg"} <= logs
     wait_for(lambda: not leftovers(), 10)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import asdict
 
-from swarmtag.firmware import BY_NAME
-from swarmtag.mavlink import mav
-from swarmtag.mavlink.framing import split_frames
-from swarmtag.mavlink.link import Link
+from swarmtag_core.firmware import BY_NAME
+from swarmtag_core.mavlink import mav
+from swarmtag_core.mavlink.framing import split_frames
+from swarmtag_core.mavlink.link import Link
 from swarmtag_onboard.autopilot import HEARD, STREAMS, Autopilot
 from swarmtag_sim.bridges import ardupilot, px4, px4_sensors
 

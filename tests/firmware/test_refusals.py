@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from swarmtag.errors import InputError
-from swarmtag_launch.firmware_choices import BUILT_AT, VARIABLES, choose_firmware
+from swarmtag.live.firmware_choices import BUILT_AT, VARIABLES, choose_firmware
+from swarmtag_core.errors import InputError
 
 from ..conftest import needs
 
@@ -60,19 +60,19 @@ def test_a_bad_choice_names_its_mend(
 
 
 @pytest.mark.parametrize("name", VARIABLES)
-def test_a_wrong_program_is_quoted(swarmtag, tmp_path, leftovers, wait_for, name):
+def test_a_wrong_program_is_quoted(cli, tmp_path, leftovers, wait_for, name):
     program = impostor(tmp_path, name, "sleep 600 &\necho 'no such vehicle'\nexit 4")
     (startup := program.parent.parent / "etc/init.d-posix").mkdir(parents=True)
     (startup / "rcS").touch()
-    said = swarmtag(*MATCH, "--autopilot", name, "--firmware", program, "--open-ports", status=2)
+    said = cli(*MATCH, "--autopilot", name, "--firmware", program, "--open-ports", status=2)
     assert "ended with status 4" in said.stderr and "no such vehicle" in said.stderr
     wait_for(lambda: not leftovers(), 10)
 
 
-def test_the_other_firmware_is_refused(swarmtag, leftovers, wait_for, firmware):
+def test_the_other_firmware_is_refused(cli, leftovers, wait_for, firmware):
     (other,) = VARIABLES.keys() - {firmware}
     program = os.environ[VARIABLES[firmware]]
-    said = swarmtag(*MATCH, "--autopilot", other, "--firmware", program, status=2).stderr
+    said = cli(*MATCH, "--autopilot", other, "--firmware", program, status=2).stderr
     assert "Is it a SITL build of ArduCopter?" in said or "PX4's start-up files" in said
     wait_for(lambda: not leftovers(), 10)
 
@@ -92,15 +92,15 @@ def case(name, *values):
     ],
 )
 def test_firmware_refuses_in_its_own_words(
-    swarmtag, leftovers, wait_for, name, parameter, status, words
+    cli, leftovers, wait_for, name, parameter, status, words
 ):
-    said = swarmtag(*MATCH, "--autopilot", name, "--parameter", parameter, status=status).stderr
+    said = cli(*MATCH, "--autopilot", name, "--parameter", parameter, status=status).stderr
     assert words in said and "Traceback" not in said
     wait_for(lambda: not leftovers(), 10)
 
 
-def test_firmware_does_not_outlive_a_killed_launcher(swarmtag, leftovers, wait_for, firmware):
-    match = swarmtag.start(*MATCH, "--autopilot", firmware, stdout=subprocess.DEVNULL)
+def test_firmware_does_not_outlive_a_killed_launcher(cli, leftovers, wait_for, firmware):
+    match = cli.start(*MATCH, "--autopilot", firmware, stdout=subprocess.DEVNULL)
     assert any("2 of 2 up" in line for line in match.stderr)
     assert leftovers()
     match.kill()

@@ -6,12 +6,12 @@ import math
 import numpy as np
 import pytest
 
-from swarmtag import columns as col
-from swarmtag.frames import SITE, from_fix
-from swarmtag.mavlink import mav
-from swarmtag.scenario import GRAVITY
+from swarmtag_core import columns as col
+from swarmtag_core.frames import SITE, from_fix
+from swarmtag_core.game.scenario import GRAVITY
+from swarmtag_core.mavlink import mav
 from swarmtag_sim.bridges import ardupilot, px4_sensors
-from swarmtag_sim.physics import make_fleet
+from swarmtag_sim.physics import make_dynamics
 from swarmtag_sim.physics.quadrotor import ROTORS, Quadrotor
 
 STEP = 1 / px4_sensors.RATE
@@ -37,7 +37,7 @@ def fly(vehicle, scenario, thrusts, seconds):
 @pytest.mark.parametrize("airframe", [{}, HEAVY])
 def test_four_rotors_fly_as_the_model_for_training_does(paper, airframe):
     scenario = paper.changed(airframe=airframe)
-    vehicle, fleet = spawn(scenario), make_fleet("jsbsim", scenario, 1, 0.2)
+    vehicle, fleet = spawn(scenario), make_dynamics("jsbsim", scenario, 1, 0.2)
     fleet.place(np.array([0]), np.array([vehicle.state()]))
     for wind in ((0, 0), *[(-3, 4)] * 5):  # with no autopilot, wind at lift-off would tip it
         fleet.blow(np.array([wind]))

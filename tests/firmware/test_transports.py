@@ -3,10 +3,10 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from swarmtag.errors import InputError
-from swarmtag.mavlink import mav
-from swarmtag.mavlink.link import Link
-from swarmtag.mavlink.transports import open_transport
+from swarmtag_core.errors import InputError
+from swarmtag_core.mavlink import mav
+from swarmtag_core.mavlink.link import Link
+from swarmtag_core.mavlink.transports import open_transport
 from swarmtag_sim.bridges.terminal import Terminal
 
 HEARTBEAT = mav.MAVLINK_MSG_ID_HEARTBEAT

@@ -11,16 +11,16 @@ import numpy as np
 import psutil
 import pytest
 
-from swarmtag import columns as col
-from swarmtag.fleet import Fleet
-from swarmtag.messages import Report, Snapshot, pack_array, unpack_array
-from swarmtag.plan import Entry
-from swarmtag.results import Score, TeamScore
-from swarmtag_ground.controls import Control
-from swarmtag_ground.post import load_post
+from swarmtag.live.planning import make_plan
+from swarmtag_core import columns as col
+from swarmtag_core.game.results import Score, TeamScore
+from swarmtag_core.live.fleet import Fleet
+from swarmtag_core.live.messages import Report, Snapshot, pack_array, unpack_array
+from swarmtag_core.live.plan import Entry
+from swarmtag_ground.control.actions import Control
 from swarmtag_ground.remote import send_control
-from swarmtag_launch.planning import make_plan
-from swarmtag_models.shipped import policy_path
+from swarmtag_ground.station_file import load_station_file
+from swarmtag_models.policies import policy_path
 
 CHASER, HOVER = Entry("chaser", "c" * 64), Entry("hover", "b" * 64)
 
@@ -60,16 +60,16 @@ def made(paper):
 class Live:
     """A match that is running in the background."""
 
-    def __init__(self, swarmtag, wait_for, options, duration):
-        (swarmtag.folder / "near.toml").write_text(
+    def __init__(self, cli, wait_for, options, duration):
+        (cli.folder / "near.toml").write_text(
             f"[clock]\nduration = {duration}\n[start]\nfront = 40\nlow = 25\nhigh = 30\n"
         )
-        self.folder, self._wait_for = swarmtag.folder / "runs" / "one", wait_for
-        self.launcher = swarmtag.start(
+        self.folder, self._wait_for = cli.folder / "runs" / "one", wait_for
+        self.launcher = cli.start(
             *("match", "near.toml", "--teams", "1v2", "--red", "hover", "--blue", "hover"),
             *("--speed", "max", "--headless", "--json", "--out", self.folder, *options),
         )
-        self.post = wait_for(lambda: self._check() and load_post(self.folder))
+        self.station_file = wait_for(lambda: self._check() and load_station_file(self.folder))
 
     def _check(self):
         assert self.launcher.poll() is None, self.launcher.communicate()
@@ -79,7 +79,7 @@ class Live:
         return psutil.Process(json.loads((self.folder / "processes.json").read_text())[name])
 
     def control(self, action, **details):
-        return send_control(self.post, Control(action, **details), 120)
+        return send_control(self.station_file, Control(action, **details), 120)
 
     def until(self, condition):
         """The first scene, as the page would get it, that meets the condition."""
@@ -87,7 +87,7 @@ class Live:
         async def watch():
             async with (
                 aiohttp.ClientSession() as session,
-                session.ws_connect(f"{self.post.url}feed") as feed,
+                session.ws_connect(f"{self.station_file.url}feed") as feed,
             ):
                 await feed.receive_json()
                 while True:
@@ -118,9 +118,9 @@ class Live:
 
 
 @pytest.fixture
-def live(swarmtag, wait_for):
+def live(cli, wait_for):
     """`live(*options)` starts 1 v 2 hovering vehicles, in lockstep. Later options win."""
-    return lambda *options, duration=3600: Live(swarmtag, wait_for, options, duration)
+    return lambda *options, duration=3600: Live(cli, wait_for, options, duration)
 
 
 @pytest.fixture(scope="session")
@@ -130,6 +130,6 @@ def flown(tmp_path_factory):
     name = "=1+1,<img src=x onerror=alert(1)>|.onnx"
     shutil.copy(policy_path("chaser"), folder / name)
     options = ["--teams", "1v2", "--red", name, "--blue", "hover", "--speed", "max", "--out", "run"]
-    command = [sys.executable, "-m", "swarmtag_launch", "match", "--headless", *options]
+    command = [sys.executable, "-m", "swarmtag", "match", "--headless", *options]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return folder / "run"

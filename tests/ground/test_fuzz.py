@@ -11,19 +11,19 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swarmtag.errors import InputError
-from swarmtag_ground.controls import Action, Control
-from swarmtag_ground.match import Match
+from swarmtag.replay.verification import verify
+from swarmtag_core.errors import InputError
+from swarmtag_ground.control.actions import Action, Control
+from swarmtag_ground.control.match import Match
 from swarmtag_ground.page.replay import ReplayFeed
 from swarmtag_ground.page.scenes import Ask
-from swarmtag_ground.post import Post, load_post
 from swarmtag_ground.recording import layout
 from swarmtag_ground.recording.acmi import write_acmi
 from swarmtag_ground.recording.reader import Recording
 from swarmtag_ground.recording.table import write_csv
 from swarmtag_ground.recording.tlog import write_tlogs
 from swarmtag_ground.recording.writer import RecordingFile
-from swarmtag_launch.verification import verify
+from swarmtag_ground.station_file import StationFile, load_station_file
 
 SAMPLE = Path(__file__).with_name("format-1.mcap")
 ODD = [None, True, -1, 0, 9, 2**40, 1e300, float("nan"), "", "x", b"", b"\xff" * 56, [], {}]
@@ -126,9 +126,9 @@ def test_any_run_of_controls_leaves_a_match_that_can_be_picked_up(made, tmp_path
         before = match.progress
         match.hear_simulator(made.snapshot(number / 5))
         if isinstance(move, str):
-            for vehicle, orders in match.orders(match.roster.seats).items():
+            for vehicle, orders in match.orders(match.monitor.instances).items():
                 obeyed = {"episode": before.episode, "policy": orders.policy}
-                match.roster.hear(vehicle, made.report(vehicle, match.time, move, **obeyed))
+                match.monitor.hear(vehicle, made.report(vehicle, match.time, move, **obeyed))
             match.step()
             continue
         try:
@@ -137,7 +137,7 @@ def test_any_run_of_controls_leaves_a_match_that_can_be_picked_up(made, tmp_path
             assert match.progress == before
         assert match.progress.episode >= before.episode
         assert match.status().withdrawn <= {1, 2, 3}
-        assert not match.progress.hold or match.progress.phase in ("staging", "play")
+        assert not match.progress.paused or match.progress.phase in ("staging", "play")
     folder = tmp_path_factory.getbasetemp()
-    (folder / "station.json").write_bytes(msgspec.json.encode(Post(match.progress)))
-    assert load_post(folder).progress.entries == match.progress.entries
+    (folder / "station.json").write_bytes(msgspec.json.encode(StationFile(match.progress)))
+    assert load_station_file(folder).progress.entries == match.progress.entries

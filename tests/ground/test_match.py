@@ -1,11 +1,11 @@
 import pytest
 
-from swarmtag.errors import InputError, RunError
-from swarmtag_ground.controls import Control
-from swarmtag_ground.match import PATIENCE, RECALL, SETTLING, Match
-from swarmtag_ground.roster import SILENCE, Heartbeat
-from swarmtag_ground.status import span
-from swarmtag_ground.summary import summarise_match
+from swarmtag_core.errors import InputError, RunError
+from swarmtag_ground.control.actions import Control
+from swarmtag_ground.control.match import PATIENCE, RECALL, SETTLING, Match
+from swarmtag_ground.control.status import span
+from swarmtag_ground.control.summary import summarise_match
+from swarmtag_ground.control.vehicle_monitor import SILENCE, Heartbeat
 
 
 class Table:
@@ -20,10 +20,10 @@ class Table:
         match = self.match
         self.time += seconds
         match.hear_simulator(self.made.snapshot(self.time, **self.truth))
-        for vehicle, orders in match.orders(match.roster.seats).items():
+        for vehicle, orders in match.orders(match.monitor.instances).items():
             if vehicle in only:
                 obeyed = {"episode": orders.direction.episode, "policy": orders.policy} | changes
-                match.roster.hear(vehicle, self.made.report(vehicle, self.time, phase, **obeyed))
+                match.monitor.hear(vehicle, self.made.report(vehicle, self.time, phase, **obeyed))
         match.step()
         return match.progress.phase
 
@@ -86,7 +86,7 @@ def test_a_hold_stops_staging_and_its_patience(made):
     table.step("ready")
     table.control("hold")
     assert table.step("at start", seconds=2 * PATIENCE["staging"]) == "staging"
-    assert table.match.direction().hold and not table.match.direction().hurry
+    assert table.match.direction().paused and not table.match.direction().hurry
     table.control("resume")
     assert table.step("going to start") == "staging"
     assert table.step("at start") == "play"
@@ -179,19 +179,22 @@ def test_starting_agents_raise_no_alert_until_they_are_overdue(made):
 def test_the_operator_link_stands_in_for_a_dead_agent(made):
     table = Table(made).play()
     match = table.match
-    assert match.errands() == {}
+    assert match.wanted_modes() == {}
     table.step("playing", SILENCE + 1, only=(1, 3))
-    assert (match.errands(), table.alerts()) == ({2: None}, ["Vehicle 2: no word from its agent"])
+    assert (match.wanted_modes(), table.alerts()) == (
+        {2: None},
+        ["Vehicle 2: no word from its agent"],
+    )
     table.control("hold")
-    assert match.errands() == {2: "hold"}
+    assert match.wanted_modes() == {2: "hold"}
     table.control("land")
-    match.roster.heartbeats = {2: Heartbeat(True, "hold")}
+    match.monitor.heartbeats = {2: Heartbeat(True, "hold")}
     assert table.step("ready", only=(1, 3)) == "landing"
-    assert (match.errands(), match.direction().hurry) == ({2: "land"}, False)
-    match.roster.heartbeats = {2: Heartbeat(True, "land")}
+    assert (match.wanted_modes(), match.direction().hurry) == ({2: "land"}, False)
+    match.monitor.heartbeats = {2: Heartbeat(True, "land")}
     assert table.step("ready", only=(1, 3)) == "landing"
     assert (match.receipt.confirmed, match.direction().hurry) == ([1, 2, 3], True)
-    match.roster.heartbeats = {2: Heartbeat(False, "land")}
+    match.monitor.heartbeats = {2: Heartbeat(False, "land")}
     assert table.step("ready", only=(1, 3)) == "done"
 
 
@@ -203,7 +206,7 @@ def test_a_new_station_keeps_a_hold_and_asks_for_every_result_again(made):
     new.truth = old.truth
     assert new.step("holding") == "play"
     direction = new.match.direction()
-    assert (direction.hold, direction.episode, direction.scored) == (True, 1, 0)
+    assert (direction.paused, direction.episode, direction.scored) == (True, 1, 0)
 
 
 def test_a_new_station_with_no_notes_follows_the_simulator_and_waits_for_the_agents(made):

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from swarmtag.errors import InputError
-from swarmtag.firmware.ardupilot import MODES
-from swarmtag.mavlink import mav
-from swarmtag.mavlink.link import Link
+from swarmtag.live.ports import claim_block
+from swarmtag_core.errors import InputError
+from swarmtag_core.firmware.ardupilot import MODES
+from swarmtag_core.mavlink import mav
+from swarmtag_core.mavlink.link import Link
 from swarmtag_ground.operator.link import OperatorLink
-from swarmtag_launch.ports import claim_block
 
 needs_mavsdk = pytest.mark.skipif(not find_spec("mavsdk"), reason="pip install mavsdk")
 MAVPROXY = shutil.which("mavproxy.py", path=Path(sys.executable).parent)
@@ -48,7 +48,7 @@ def test_arducopter_is_held_by_brake_and_another_station_gets_through(made, wait
     other = Link(f"udpin:127.0.0.1:{port}", 255, 190, {mav.MAVLINK_MSG_ID_HEARTBEAT})
     with claim_block(3) as first:
         plan = made.plan(first, forward=f"udpout:127.0.0.1:{port}")
-        copter = Link(f"udpin:127.0.0.1:{plan.seats[1].operator_port}", 2, 1, commands)
+        copter = Link(f"udpin:127.0.0.1:{plan.instances[1].operator_port}", 2, 1, commands)
         kind = (mav.MAV_TYPE_QUADROTOR, mav.MAV_AUTOPILOT_ARDUPILOTMEGA)
         heartbeat = mav.MAVLink_heartbeat_message(*kind, 129, MODES["commanded"], 4, 3)
 
@@ -57,9 +57,9 @@ def test_arducopter_is_held_by_brake_and_another_station_gets_through(made, wait
             return [message for message in copter.receive() if message.command == command]
 
         with closing(copter), closing(other), closing(OperatorLink(plan)) as link:
-            link.errands = {2: "hold"}
+            link.wanted_modes = {2: "hold"}
             assert wait_for(lambda: asked(mav.MAV_CMD_DO_SET_MODE))[0].param2 == MODES["hold"]
-            link.errands = {2: "land"}
+            link.wanted_modes = {2: "land"}
             assert wait_for(lambda: asked(mav.MAV_CMD_NAV_LAND))[0].target_system == 2
             assert wait_for(other.receive)[0].get_srcSystem() == 2
             ask = mav.MAV_CMD_REQUEST_MESSAGE

@@ -32,14 +32,16 @@ def page():
         browser = playwright.chromium.launch(
             executable_path=CHROMIUM, args=["--disable-background-networking"]
         )
-        page, mishaps = browser.new_page(viewport={"width": 1000, "height": 640}), []
+        page, interruptions = browser.new_page(viewport={"width": 1000, "height": 640}), []
         page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: mishaps.append(error))
-        page.on("dialog", lambda dialog: mishaps.append(dialog))
-        page.on("request", lambda r: r.url.startswith("http://127.0.0.1") or mishaps.append(r))
+        page.on("pageerror", lambda error: interruptions.append(error))
+        page.on("dialog", lambda dialog: interruptions.append(dialog))
+        page.on(
+            "request", lambda r: r.url.startswith("http://127.0.0.1") or interruptions.append(r)
+        )
         yield page
         browser.close()
-    assert not mishaps
+    assert not interruptions
 
 
 def cell(page, vehicle, column):
@@ -54,10 +56,10 @@ def test_an_operator_runs_a_match_from_the_page(live, page):
         page.get_by_role("button", name=name, exact=True).click()
         expect(receipt).to_have_text(answer)
 
-    page.goto(match.post.url)
+    page.goto(match.station_file.url)
     expect(receipt).to_contain_text("Watching only")
     expect(page.get_by_role("button", name="Start")).to_be_disabled()
-    page.goto(f"{match.post.url}#token={match.post.token}")
+    page.goto(f"{match.station_file.url}#token={match.station_file.token}")
     press("Check", "Pre-flight check: 3 of 3 confirmed (1-3)")
     assert "token" not in page.url
     press("Start", "Start: 3 of 3 confirmed (1-3)")
@@ -86,13 +88,11 @@ def test_an_operator_runs_a_match_from_the_page(live, page):
     assert (row["episode"], row["red_policy"], row["red_tags"]) == (1, "chaser", 2)
 
 
-def test_a_replay_plays_seeks_and_shows_what_a_vehicle_senses(flown, swarmtag, page, wait_for):
+def test_a_replay_plays_seeks_and_shows_what_a_vehicle_senses(flown, cli, page, wait_for):
     recording = Recording(flown)
     first, second = (event for event in recording.events if event.kind == "tag")
     tags, name = page.locator("#red .tags b"), recording.header.offered[0].name
-    page.goto(
-        re.search(r"http\S+", swarmtag.start("replay", flown, "--headless").stderr.readline())[0]
-    )
+    page.goto(re.search(r"http\S+", cli.start("replay", flown, "--headless").stderr.readline())[0])
     page.get_by_role("button", name="Pause").click()
     expect(page.locator("#controls")).to_be_hidden()
     expect(page.locator("#red .policy")).to_have_text(name)

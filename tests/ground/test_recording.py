@@ -11,19 +11,19 @@ import pytest
 from mcap.reader import make_reader
 from pymavlink import mavutil
 
-from swarmtag.columns import OWN_SIZE
-from swarmtag.errors import InputError
-from swarmtag.messages import Decision
+from swarmtag_core.columns import OWN_SIZE
+from swarmtag_core.errors import InputError
+from swarmtag_core.live.messages import Inference
 from swarmtag_ground.recording import layout, recorder
 from swarmtag_ground.recording.reader import Recording
-from swarmtag_ground.recording.writer import Batch, RecordingFile
+from swarmtag_ground.recording.writer import MessageBatch, RecordingFile
 
 HOSTILE = "=cmd|' /C calc'!A0,\n0,Title=<b>\\"
 
 
 def rewrite(flown, path, change):
     """A copy of the recording, with `change(time, vehicle, report)` in place of each report."""
-    recording, batch = Recording(flown), Batch()
+    recording, batch = Recording(flown), MessageBatch()
     for time, truth, reports, status in recording.steps():
         batch.snapshots += [truth] if truth else []
         batch.statuses += [(time, status)] if status else []
@@ -57,9 +57,9 @@ def test_the_mcap_library_reads_it_by_its_index(flown):
     assert msgspec.msgpack.decode(truths[-1].data)["time"] == pytest.approx(Recording(flown).end)
 
 
-def test_verify_finds_the_commands_from_the_file_alone_and_notices_a_changed_one(flown, swarmtag):
-    shutil.copy(flown / "recording.mcap", swarmtag.folder / "alone.mcap")
-    verdict = swarmtag("replay", "alone.mcap", "--verify", "--json").json
+def test_verify_finds_the_commands_from_the_file_alone_and_notices_a_changed_one(flown, cli):
+    shutil.copy(flown / "recording.mcap", cli.folder / "alone.mcap")
+    verdict = cli("replay", "alone.mcap", "--verify", "--json").json
     assert verdict["decisions"] > 300
     assert (verdict["mismatches"], verdict["largest_difference"]) == (0, 0)
     target = next(e.time for e in Recording(flown).events if e.kind == "play") + 1
@@ -70,15 +70,15 @@ def test_verify_finds_the_commands_from_the_file_alone_and_notices_a_changed_one
         decision = msgspec.structs.replace(report.decision, command=(0.1, 0, 0, 1))
         return msgspec.structs.replace(report, decision=decision)
 
-    changed = rewrite(flown, swarmtag.folder / "changed.mcap", change)
-    said = swarmtag("replay", changed, "--verify", status=1).stdout
+    changed = rewrite(flown, cli.folder / "changed.mcap", change)
+    said = cli("replay", changed, "--verify", status=1).stdout
     assert said.startswith("1 of ") and f"vehicle 2 at {target:.2f} s" in said
 
 
-def test_the_exports_agree_and_keep_hostile_text_as_text(flown, swarmtag):
-    folder = swarmtag.folder
+def test_the_exports_agree_and_keep_hostile_text_as_text(flown, cli):
+    folder = cli.folder
     rewrite(flown, folder / "r.mcap", lambda *a: msgspec.structs.replace(a[2], problem=HOSTILE))
-    swarmtag("replay", "r.mcap", "--csv", "r.csv", "--acmi", "r.acmi", "--tlog", "logs")
+    cli("replay", "r.mcap", "--csv", "r.csv", "--acmi", "r.acmi", "--tlog", "logs")
 
     with (folder / "r.csv").open(newline="") as file:
         red = [row for row in csv.DictReader(file) if row["vehicle"] == "1"]
@@ -110,14 +110,14 @@ def test_the_exports_agree_and_keep_hostile_text_as_text(flown, swarmtag):
         [position.lon / 1e7, position.lat / 1e7], abs=1e-6
     )
     assert float(place[2]) == pytest.approx(-float(row["down"]), abs=0.01)
-    assert "File exists" in swarmtag("replay", "r.mcap", "--csv", "r.csv", status=2).stderr
+    assert "File exists" in cli("replay", "r.mcap", "--csv", "r.csv", status=2).stderr
 
 
 def test_reports_that_come_late_join_their_step_across_files(flown, made, tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "FILE_BATCHES", 2)
     with closing(recorder.Recorder(tmp_path, Recording(flown).header)) as running:
         for time in range(1, 6):
-            decision = Decision(b"", (0, 0, 0, time - 1), 0)
+            decision = Inference(b"", (0, 0, 0, time - 1), 0)
             decided = made.report(1, time - 1, own=bytes(4 * OWN_SIZE), decision=decision)
             running.batch.snapshots.append(made.snapshot(time))
             running.batch.reports += [(time, 1, decided), (time, 1, made.report(1, time))]
@@ -133,19 +133,19 @@ def test_a_seek_finds_its_step_though_a_late_report_begins_a_chunk_early(flown, 
     with closing(RecordingFile(tmp_path / "r.mcap", Recording(flown).header, {})) as file:
         for time in (2, 3, 4):
             late = [(time, 1, made.report(1, 1))] * (time > 2)
-            file.write(Batch([made.snapshot(time)], late))
+            file.write(MessageBatch([made.snapshot(time)], late))
     recording = Recording(tmp_path / "r.mcap")
     assert (recording.start, recording.end) == (2, 4)
     assert [recording.last_truth(time) for time in (0, 2.5, 3, 9)] == [2, 2, 3, 4]
 
 
-def test_a_recording_of_format_1_still_opens_verifies_and_exports(swarmtag):
+def test_a_recording_of_format_1_still_opens_verifies_and_exports(cli):
     """Never write the file again. A change that breaks this needs a new format number."""
     path = Path(__file__).with_name("format-1.mcap")
-    verdict = swarmtag("replay", path, "--verify", "--json", "--csv", "r.csv").json
+    verdict = cli("replay", path, "--verify", "--json", "--csv", "r.csv").json
     assert (verdict["decisions"], verdict["mismatches"]) == (10, 0)
     assert "Blue 2 tagged red 1" in [event.text for event in Recording(path).events]
-    assert ",1,red,tagged," in (swarmtag.folder / "r.csv").read_text()
+    assert ",1,red,tagged," in (cli.folder / "r.csv").read_text()
 
 
 def test_what_is_no_recording_is_refused(flown, tmp_path):
@@ -162,14 +162,14 @@ def test_what_is_no_recording_is_refused(flown, tmp_path):
             Recording(path)
 
 
-def test_eval_records_its_worst_episodes(swarmtag):
+def test_eval_records_its_worst_episodes(cli):
     options = ("--teams", "2v3", "--red", "chaser", "--blue", "evader", "--episodes", 6)
-    swarmtag("eval", *options, "--workers", 1, "--record", 2, "--out", "out")
-    with (swarmtag.folder / "out" / "episodes.csv").open() as file:
+    cli("eval", *options, "--workers", 1, "--record", 2, "--out", "out")
+    with (cli.folder / "out" / "episodes.csv").open() as file:
         rows = list(csv.DictReader(file))
     leads = [int(row["red_survivors"]) / 2 - int(row["blue_survivors"]) / 3 for row in rows]
-    files = list((swarmtag.folder / "out").glob("*.mcap"))
+    files = list((cli.folder / "out").glob("*.mcap"))
     ends = [list(Recording(file).steps())[-1].snapshot for file in files]
     assert sorted(leads[end.episode] for end in ends) == sorted(leads)[:2] != sorted(leads)[-2:]
     assert all(end.score.red.tags == int(rows[end.episode]["red_tags"]) for end in ends)
-    assert "All " in swarmtag("replay", files[0], "--verify").stdout
+    assert "All " in cli("replay", files[0], "--verify").stdout

@@ -4,8 +4,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from swarmtag.errors import InputError
-from swarmtag_ground.controls import Receipt
+from swarmtag_core.errors import InputError
+from swarmtag_ground.control.actions import Receipt
 from swarmtag_ground.page.server import PageServer
 
 HOLD = '{"action": "hold"}'

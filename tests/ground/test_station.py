@@ -10,18 +10,18 @@ from swarmtag_ground.recording.reader import Recording
 from swarmtag_ground.recording.recorder import PATTERN
 
 
-def test_the_command_line_operates_a_run_with_the_same_processes(live, swarmtag):
+def test_the_command_line_operates_a_run_with_the_same_processes(live, cli):
     match = live("--wait", duration=20)
     pids = (match.folder / "processes.json").read_text()
-    assert "3 of 3 confirmed: 1-3" in swarmtag("control", "check", "--timeout", 120).stdout
-    assert "not possible in the preflight" in swarmtag("control", "hold", status=2).stderr
+    assert "3 of 3 confirmed: 1-3" in cli("control", "check", "--timeout", 120).stdout
+    assert "not possible in the preflight" in cli("control", "hold", status=2).stderr
     match.control("start")
     match.until(
         lambda scene: "rematch" in scene["status"]["actions"] and scene["status"]["episode"]
     )
-    picked = swarmtag("control", "policy", "RED", "chaser", "--run", match.folder, "--json").json
+    picked = cli("control", "policy", "RED", "chaser", "--run", match.folder, "--json").json
     assert (picked["confirmed"], picked["waiting"]) == ([1], {})
-    assert swarmtag("control", "rematch", "--timeout", 0, status=1).stdout.startswith("0 of 3")
+    assert cli("control", "rematch", "--timeout", 0, status=1).stdout.startswith("0 of 3")
     match.until(lambda scene: scene["status"]["episode"] == 2)
     assert match.control("end").confirmed == [1, 2, 3]
     rows = match.finish()["rows"]
@@ -30,8 +30,8 @@ def test_the_command_line_operates_a_run_with_the_same_processes(live, swarmtag)
         ("chaser", True),
     ]
     assert (match.folder / "processes.json").read_text() == pids
-    assert "No match is running" in swarmtag("control", "start", status=2).stderr
-    assert swarmtag("replay", "--verify", "--json").json["mismatches"] == 0
+    assert "No match is running" in cli("control", "start", status=2).stderr
+    assert cli("replay", "--verify", "--json").json["mismatches"] == 0
 
 
 def test_a_killed_station_leaves_its_last_second_and_a_new_one_picks_the_run_up(live):
@@ -52,7 +52,7 @@ def test_a_killed_station_leaves_its_last_second_and_a_new_one_picks_the_run_up(
     assert whole.start < seen < seen + 1 < whole.end
 
 
-def test_a_station_that_is_killed_in_play_changes_no_flight_and_no_result(live, swarmtag):
+def test_a_station_that_is_killed_in_play_changes_no_flight_and_no_result(live, cli):
     options = ("--episodes", 3, "--red", "chaser", "--blue", "evader")
     match = live(*options, duration=60)
     match.until(lambda scene: scene["truth"]["episode"] >= 1)
@@ -60,7 +60,7 @@ def test_a_station_that_is_killed_in_play_changes_no_flight_and_no_result(live, 
     result = match.finish(status=3)
     assert "'ground' was killed" in match.stderr
     assert (result["failsafes"], result["missed_decisions"]) == (0, 0)
-    match.folder.rename(swarmtag.folder / "killed")
+    match.folder.rename(cli.folder / "killed")
     assert result["rows"] == live(*options, duration=60).finish()["rows"]
     assert [row["episode"] for row in result["rows"]] == [0, 1, 2]
 

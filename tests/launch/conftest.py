@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 import pytest
 
-from swarmtag import columns as col
-from swarmtag.messages import Direction, Orders, Report, Snapshot, unpack_array
-from swarmtag.plan import Plan
-from swarmtag.policy import Policy
-from swarmtag.start import start_states
-from swarmtag.wire import SIMULATOR, Hub
-from swarmtag_launch.ports import claim_block
+from swarmtag.live.ports import claim_block
+from swarmtag_core import columns as col
+from swarmtag_core.game.start import start_states
+from swarmtag_core.live.messages import Direction, Orders, Report, Snapshot, unpack_array
+from swarmtag_core.live.plan import Plan
+from swarmtag_core.live.sockets import SIMULATOR, Hub
+from swarmtag_core.policy.model import Policy
 from swarmtag_sim.arenas import Arenas
 
 
@@ -25,14 +25,14 @@ class Flight:
     `meddle(flight, hub, seconds)` is called at each step of play.
     """
 
-    def __init__(self, swarmtag, wait_for, scenario, red, blue, vehicles=(), meddle=None):
-        folder, self._meddle = swarmtag.folder, meddle
+    def __init__(self, cli, wait_for, scenario, red, blue, vehicles=(), meddle=None):
+        folder, self._meddle = cli.folder, meddle
         self.folder = folder / "run"
         (folder / "scenario.toml").write_bytes(msgspec.toml.encode(scenario))
         with claim_block(scenario["red"]["size"] + scenario["blue"]["size"]) as first_port:
             fleet = {"first_port": first_port, "vehicle": vehicles}
             (folder / "fleet.toml").write_bytes(msgspec.toml.encode(fleet))
-            swarmtag.start(
+            cli.start(
                 "sim", "scenario.toml", "--red", red, "--blue", blue, "--fleet", "fleet.toml",
                 "--speed", "max", "--out", "run",
             )  # fmt: skip
@@ -59,7 +59,7 @@ class Flight:
                 if message.time <= seen:
                     continue
                 seen = message.time
-                if list(phases.values()) == ["at start"] * len(plan.seats):
+                if list(phases.values()) == ["at start"] * len(plan.instances):
                     phase = "play"
                 if message.episode == 0 and not after_play:
                     snapshots.append(message)
@@ -68,16 +68,21 @@ class Flight:
                 after_play += message.episode == 0 and message.over
                 direction = Direction(phase, 0, hurry=True, seen=message.time)
                 hub.send(SIMULATOR, direction)
-                for index, seat in enumerate(plan.seats):
-                    policy, start = plan.entries[seat.team].sha256, tuple(starts[index].tolist())
-                    orders = Orders(direction, plan.scenario, seat.team, policy, start, 0, index)
-                    hub.send(seat.vehicle, orders)
+                for index, instance in enumerate(plan.instances):
+                    policy, start = (
+                        plan.entries[instance.team].sha256,
+                        tuple(starts[index].tolist()),
+                    )
+                    orders = Orders(
+                        direction, plan.scenario, instance.team, policy, start, 0, index
+                    )
+                    hub.send(instance.vehicle, orders)
         return snapshots, reports
 
     def await_agents(self, hub):
         """Until each has reached us. The simulator waits for the ground station meanwhile."""
-        for seat in self.plan.seats:
-            while not hub.send(seat.vehicle, Direction("play", 0)):  # an agent skips it
+        for instance in self.plan.instances:
+            while not hub.send(instance.vehicle, Direction("play", 0)):  # an agent skips it
                 time.sleep(0.02)
 
     def state(self, vehicle, seconds):
@@ -104,5 +109,5 @@ class Flight:
 
 
 @pytest.fixture
-def fly(swarmtag, wait_for):
-    return partial(Flight, swarmtag, wait_for)
+def fly(cli, wait_for):
+    return partial(Flight, cli, wait_for)

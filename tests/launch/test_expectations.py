@@ -1,13 +1,13 @@
 import pytest
 
-from swarmtag.errors import InputError
-from swarmtag_launch.expectations import (
+from swarmtag.cli.expectations import (
     OF_A_LIVE_RUN,
     OF_ANY_RUN,
     MissError,
     check_expectations,
     read_expectations,
 )
+from swarmtag_core.errors import InputError
 
 
 def test_each_miss_is_named_and_no_hit():
@@ -38,10 +38,10 @@ def test_a_bad_threshold_is_explained(text, message):
 @pytest.mark.parametrize(
     "command", [("eval", "--episodes", 1), ("match", "--speed", "max", "--headless")]
 )
-def test_a_miss_gives_status_1_and_still_the_result(swarmtag, command):
-    (swarmtag.folder / "short.toml").write_text("[clock]\nduration = 1")
+def test_a_miss_gives_status_1_and_still_the_result(cli, command):
+    (cli.folder / "short.toml").write_text("[clock]\nduration = 1")
     run = (*command, "short.toml", "--teams", "1v1", "--json", "--expect", "red.survivors==1")
-    missed = swarmtag(*run, "--expect", "red.tags>=1", status=1)
+    missed = cli(*run, "--expect", "red.tags>=1", status=1)
     assert missed.json["red"]["tags"] == 0
     assert "red.tags is 0" in missed.stderr
     assert "red.survivors" not in missed.stderr

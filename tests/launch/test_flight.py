@@ -13,9 +13,9 @@ import psutil
 import pytest
 import zmq
 
-from swarmtag import columns as col
-from swarmtag.mavlink import mav
-from swarmtag.messages import unpack_array
+from swarmtag_core import columns as col
+from swarmtag_core.live.messages import unpack_array
+from swarmtag_core.mavlink import mav
 
 HOVER = (0, 0, 0, 1)
 CRUISE = [(0, -0.1, 0, 1)] * 10 + [(0, 0, 0, 1.0203)] * 315
@@ -179,17 +179,18 @@ def test_foreign_repeated_reordered_and_garbled_messages_change_nothing(fly, wri
     assert {(report[1].phase, report[1].failsafes) for report in flight.reports} == {("playing", 0)}
 
 
-def test_a_restarted_agent_rejoins_and_one_that_was_out_stays_out(fly, swarmtag, write_model):
+def test_a_restarted_agent_rejoins_and_one_that_was_out_stays_out(fly, cli, write_model):
     red, blue = write_model(CRUISE[:150]), write_model([(0, 0, 0, 1.5)] * 150)
 
     def restart(flight, hub, seconds):
         plan, pids = flight.plan, json.loads((flight.folder / "processes.json").read_text())
-        for seat, model in zip(plan.seats[:2], (red, blue), strict=True):
+        for instance, model in zip(plan.instances[:2], (red, blue), strict=True):
             if seconds == 8:
-                psutil.Process(pids[f"agent {seat.vehicle}"]).kill()
+                psutil.Process(pids[f"agent {instance.vehicle}"]).kill()
             elif seconds == 16:
-                swarmtag.start(
-                    "agent", "--vehicle", seat.vehicle, "--link", seat.link, "--model", model,
+                cli.start(
+                    "agent", "--vehicle", instance.vehicle, "--link", instance.link,
+                    "--model", model,
                     "--simulator", plan.simulator_address, "--ground", plan.ground_address,
                 )  # fmt: skip
         if seconds == 16:
@@ -202,6 +203,6 @@ def test_a_restarted_agent_rejoins_and_one_that_was_out_stays_out(fly, swarmtag,
     scenario["faults"] = {"kill": [{"vehicles": [3]}]}
     flight = fly(scenario, red, blue, meddle=restart)
     assert flight.speed(1, 8) > 5 > 0.5 > flight.speed(1, 16)
-    assert flight.last.fates[:2] == [col.IN_PLAY, col.LEFT_ARENA]
+    assert flight.last.play_statuses[:2] == [col.IN_PLAY, col.LEFT_ARENA]
     assert (flight.report(1, 29).phase, flight.report(1, 29).mode) == ("playing", "commanded")
     assert (flight.report(2, 29).phase, flight.report(2, 29).decision) == ("landing", None)

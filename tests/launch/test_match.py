@@ -5,7 +5,7 @@ import socket
 import psutil
 import pytest
 
-from swarmtag_launch.ports import is_free
+from swarmtag.live.ports import is_free
 
 QUICK = ("--red", "chaser", "--blue", "hover", "--speed", "max", "--headless", "--json")
 
@@ -19,12 +19,12 @@ def in_phase(launcher, phase):
     assert any(line.strip().endswith(phase) for line in launcher.stderr)
 
 
-def read(swarmtag, name):
-    return json.loads((swarmtag.folder / "run" / name).read_text())
+def read(cli, name):
+    return json.loads((cli.folder / "run" / name).read_text())
 
 
-def test_the_papers_match_repeats_for_a_seed_beside_another_and_agrees_with_eval(swarmtag):
-    twins = [swarmtag.start("match", *QUICK, "--seed", 4, "--out", out) for out in ("run", "twin")]
+def test_the_papers_match_repeats_for_a_seed_beside_another_and_agrees_with_eval(cli):
+    twins = [cli.start("match", *QUICK, "--seed", 4, "--out", out) for out in ("run", "twin")]
     outputs = [launcher.communicate() for launcher in twins]
     assert [launcher.returncode for launcher in twins] == [0, 0], outputs
     first, second = (json.loads(stdout) for stdout, _ in outputs)
@@ -32,26 +32,26 @@ def test_the_papers_match_repeats_for_a_seed_beside_another_and_agrees_with_eval
     assert first == second
     assert (first["red"]["size"], first["blue"]["size"]) == (8, 16)
     assert (first["failsafes"], first["dropped_agents"], first["missed_decisions"]) == (0, 0, 0)
-    agents = {pid for name, pid in read(swarmtag, "processes.json").items() if "agent" in name}
+    agents = {pid for name, pid in read(cli, "processes.json").items() if "agent" in name}
     assert len(agents) == 24
     assert not running(agents)
-    evaluated = swarmtag("eval", *QUICK[:4], "--seed", 4, "--episodes", 1, "--json").json
+    evaluated = cli("eval", *QUICK[:4], "--seed", 4, "--episodes", 1, "--json").json
     assert first["red"]["tags"] == pytest.approx(evaluated["red"]["tags"], abs=2)
     assert first["red"]["tags"] > 11
 
 
-def test_episodes_follow_each_other_without_new_processes(swarmtag):
-    result = swarmtag("match", *QUICK, "--teams", "1v1", "--episodes", 2).json
+def test_episodes_follow_each_other_without_new_processes(cli):
+    result = cli("match", *QUICK, "--teams", "1v1", "--episodes", 2).json
     assert [row["episode"] for row in result["rows"]] == [0, 1]
     assert result["red"]["tags"] == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_no_process_or_port_outlives_the_launcher(swarmtag, wait_for, number):
-    launcher = swarmtag.start("match", "--teams", "1v2", *QUICK[:4], "--headless", "--out", "run")
+def test_no_process_or_port_outlives_the_launcher(cli, wait_for, number):
+    launcher = cli.start("match", "--teams", "1v2", *QUICK[:4], "--headless", "--out", "run")
     in_phase(launcher, "Staging")
     family = [child.pid for child in psutil.Process(launcher.pid).children(recursive=True)]
-    plan = read(swarmtag, "plan.json")
+    plan = read(cli, "plan.json")
     ports = [plan["simulator_port"], plan["ground_port"], plan["seats"][0]["operator_port"]]
     assert len(family) >= 5
     assert not any(map(is_free, ports))
@@ -60,10 +60,10 @@ def test_no_process_or_port_outlives_the_launcher(swarmtag, wait_for, number):
     wait_for(lambda: not running(family))
 
 
-def test_a_killed_agent_stalls_nothing_and_the_run_counts_as_broken(swarmtag):
-    launcher = swarmtag.start("match", *QUICK, "--teams", "2v1", "--episodes", 2, "--out", "run")
+def test_a_killed_agent_stalls_nothing_and_the_run_counts_as_broken(cli):
+    launcher = cli.start("match", *QUICK, "--teams", "2v1", "--episodes", 2, "--out", "run")
     in_phase(launcher, "staging")
-    psutil.Process(read(swarmtag, "processes.json")["agent 2"]).kill()
+    psutil.Process(read(cli, "processes.json")["agent 2"]).kill()
     stdout, stderr = launcher.communicate()
     assert launcher.returncode == 3
     assert "'agent 2' was killed by signal 9" in stderr
@@ -71,19 +71,17 @@ def test_a_killed_agent_stalls_nothing_and_the_run_counts_as_broken(swarmtag):
     assert (result["episodes"], result["dropped_agents"]) == (2, 1)
 
 
-def test_a_process_that_cannot_start_is_named_with_its_last_output(swarmtag):
+def test_a_process_that_cannot_start_is_named_with_its_last_output(cli):
     ends = 'link = "serial:no such device:57600"\nfar_end = "udpin:127.0.0.1:0"'
-    (swarmtag.folder / "fleet.toml").write_text(f'[[vehicle]]\nid = 1\nteam = "Red"\n{ends}')
-    run = swarmtag(
-        "match", *QUICK, "--teams", "1v1", "--fleet", "fleet.toml", "--out", "run", status=2
-    )
+    (cli.folder / "fleet.toml").write_text(f'[[vehicle]]\nid = 1\nteam = "Red"\n{ends}')
+    run = cli("match", *QUICK, "--teams", "1v1", "--fleet", "fleet.toml", "--out", "run", status=2)
     assert "Agent 1: Cannot open serial:no such device:57600" in run.stderr
-    assert not running(read(swarmtag, "processes.json").values())
+    assert not running(read(cli, "processes.json").values())
 
 
-def test_bad_input_is_refused_before_anything_starts(swarmtag, write_model):
-    (swarmtag.folder / "typo.toml").write_text("[arena]\nradios = 100")
-    (swarmtag.folder / "crowd.toml").write_text("[arena]\nradius = 2000")
+def test_bad_input_is_refused_before_anything_starts(cli, write_model):
+    (cli.folder / "typo.toml").write_text("[arena]\nradios = 100")
+    (cli.folder / "crowd.toml").write_text("[arena]\nradius = 2000")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         for arguments, message in (
@@ -95,5 +93,5 @@ def test_bad_input_is_refused_before_anything_starts(swarmtag, write_model):
             (["crowd.toml", "--teams", "128v127"], "254 vehicles at most"),
             (["--out", "."], "is not empty"),
         ):
-            assert message in swarmtag("match", *QUICK, *arguments, status=2).stderr
-    assert not (swarmtag.folder / "runs").exists()
+            assert message in cli("match", *QUICK, *arguments, status=2).stderr
+    assert not (cli.folder / "runs").exists()

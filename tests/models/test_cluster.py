@@ -10,19 +10,19 @@ import tempfile
 import psutil
 import pytest
 
-from swarmtag.errors import InputError
-from swarmtag_models import cluster as _keeps_ray_quiet  # noqa: F401 (before Ray is imported)
-from swarmtag_models.jobs import computer_at
+from swarmtag_core.errors import InputError
+from swarmtag_models.compute import cluster as _keeps_ray_quiet  # noqa: F401 (before Ray)
+from swarmtag_models.compute.jobs import computer_at
 from swarmtag_models.training.checkpoint import Checkpoint
-from swarmtag_models.training.folder import Record
+from swarmtag_models.training.folder import RunRecord
 from swarmtag_models.training.loop import train
 from swarmtag_models.training.metrics import read_metrics
 
 JOBS = """
 import os, sys, time
 from pathlib import Path
-from swarmtag.errors import InputError, SwarmtagError
-from swarmtag_models.jobs import run_jobs
+from swarmtag_core.errors import InputError, SwarmtagError
+from swarmtag_models.compute.jobs import run_jobs
 
 def work(job):
     if job == "die" and not Path("died").exists():
@@ -107,15 +107,15 @@ def test_on_ray_a_job_whose_worker_dies_runs_again(two_nodes, start_jobs):
     ]
 
 
-def test_a_run_on_ray_is_the_local_one_and_outlives_a_node(two_nodes, swarmtag, wait_for, tmp_path):
+def test_a_run_on_ray_is_the_local_one_and_outlives_a_node(two_nodes, cli, wait_for, tmp_path):
     folder, local = tmp_path / "run", []
     settings = ("vehicles=18", "horizon=10", "checkpoint_seconds=0", "samples=1e9")
-    process = swarmtag.start(
+    process = cli.start(
         *("train", "--out", "run", "--teams", "1v2", "--workers", 3, "--ray", two_nodes.address),
         *(word for setting in settings for word in ("--set", setting)),
     )
     first, second, *_ = wait_for(lambda: len(lines := read_metrics(folder)) >= 3 and lines)
-    record = Record.load(folder)
+    record = RunRecord.load(folder)
     assert record.workers == 3
     for child in psutil.Process().children(recursive=True):
         for link in child.net_connections():
@@ -123,7 +123,7 @@ def test_a_run_on_ray_is_the_local_one_and_outlives_a_node(two_nodes, swarmtag, 
 
     (node,) = two_nodes.worker_nodes
     two_nodes.remove_node(node, allow_graceful=False)
-    wait_for(lambda: Record.load(folder).workers == 2)
+    wait_for(lambda: RunRecord.load(folder).workers == 2)
     lost_at = len(read_metrics(folder))
     wait_for(lambda: len(read_metrics(folder)) > lost_at + 2)
     process.terminate()

@@ -5,14 +5,14 @@ import sys
 
 import pytest
 
-from swarmtag.errors import InputError
-from swarmtag_models import evaluation
-from swarmtag_models.shipped import load_policy
+from swarmtag_core.errors import InputError
+from swarmtag_models.evaluation import episodes
+from swarmtag_models.policies import load_policy
 
 
-def test_the_summary_agrees_with_its_rows(swarmtag, tmp_path):
+def test_the_summary_agrees_with_its_rows(cli, tmp_path):
     options = ("--blue", "chaser", "--teams", "2v3", "--episodes", 3, "--seed", 5, "--out", "out")
-    summary = swarmtag("eval", *options, "--json").json
+    summary = cli("eval", *options, "--json").json
     with (tmp_path / "out/episodes.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert [row["episode"] for row in rows] == ["0", "1", "2"]
@@ -24,27 +24,25 @@ def test_the_summary_agrees_with_its_rows(swarmtag, tmp_path):
         5,
     )
     assert json.loads((tmp_path / "out/summary.json").read_text()) == summary
-    assert "never overwritten" in swarmtag("eval", *options, status=2).stderr
+    assert "never overwritten" in cli("eval", *options, status=2).stderr
 
 
 def test_an_episode_depends_on_its_seed_and_number_alone(skirmish, monkeypatch):
     def scores(**options):
-        return evaluation.evaluate(skirmish, "chaser", "hover", 10, physics="equations", **options)[
-            1
-        ]
+        return episodes.evaluate(skirmish, "chaser", "hover", 10, physics="equations", **options)[1]
 
     together = scores()
     assert len(set(together)) > 1
     assert scores(seed=1) != together
-    monkeypatch.setitem(evaluation.BATCH_VEHICLES, "equations", skirmish.size)
+    monkeypatch.setitem(episodes.BATCH_VEHICLES, "equations", skirmish.size)
     assert scores(workers=2) == together
 
 
-def test_a_model_for_another_game_is_refused_or_warned_of(swarmtag, tmp_path):
+def test_a_model_for_another_game_is_refused_or_warned_of(cli, tmp_path):
     (tmp_path / "fast.toml").write_text("clock.decision_rate = 10")
     (tmp_path / "agile.toml").write_text("clock.duration = 1\nlimits.yaw_rate = 1")
-    assert "5 decisions a second" in swarmtag("eval", "fast.toml", status=2).stderr
-    assert "other limits" in swarmtag("eval", "agile.toml", "--physics", "equations").stderr
+    assert "5 decisions a second" in cli("eval", "fast.toml", status=2).stderr
+    assert "other limits" in cli("eval", "agile.toml", "--physics", "equations").stderr
 
 
 @pytest.mark.parametrize(
@@ -58,7 +56,7 @@ def test_bad_policies_are_explained(name, message):
 
 
 def test_a_plain_install_evaluates_and_is_told_how_to_train():
-    script = "import sys; sys.modules['torch'] = None; from swarmtag_launch.cli import main; main()"
+    script = "import sys; sys.modules['torch'] = None; from swarmtag.cli import main; main()"
 
     def run(*arguments):
         command = [sys.executable, "-c", script, *arguments]

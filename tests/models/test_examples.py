@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from swarmtag_launch.cli import main
-from swarmtag_models.evaluation import evaluate
-from swarmtag_models.shipped import load_policy
+from swarmtag.cli import main
+from swarmtag_models.evaluation.episodes import evaluate
+from swarmtag_models.policies import load_policy
 from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.metrics import read_metrics
 
@@ -35,7 +35,7 @@ def train_with(*examples, more=""):
     return read_metrics(Path("run")), Checkpoint.load(Path("run")).learners["red"]
 
 
-def test_own_reward_network_and_memory_fly_against_an_outside_agent(swarmtag, monkeypatch):
+def test_own_reward_network_and_memory_fly_against_an_outside_agent(cli, monkeypatch):
     examples = ("own_reward.py", "own_network.py", "recurrent.toml")
     lines, state = train_with(*examples, more="--set options.straying=1")
     assert lines[0]["red/reward"] < -5  # two vehicles start 10 m from their centre
@@ -46,7 +46,7 @@ def test_own_reward_network_and_memory_fly_against_an_outside_agent(swarmtag, mo
     runpy.run_path("outside_library.py", run_name="__main__")
     Path("short.toml").write_text("clock.duration = 4")
     teams = ("--red", "run/red.onnx", "--blue", "outside.onnx", "--teams", "1v1")
-    match = swarmtag("match", "short.toml", *teams, "--speed", "max", "--headless", "--json").json
+    match = cli("match", "short.toml", *teams, "--speed", "max", "--headless", "--json").json
     assert (match["sim_seconds"], match["red"]["survivors"], match["blue"]["survivors"]) == (
         4,
         1,

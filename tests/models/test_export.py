@@ -3,11 +3,11 @@ import onnx
 import pytest
 import torch
 
-from swarmtag import columns as col
-from swarmtag.observation import Observation
+from swarmtag_core import columns as col
+from swarmtag_core.game.observation import Observation
 from swarmtag_models.actor import Actor
+from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.export import export_policy
-from swarmtag_models.pilot import Pilot
 from swarmtag_models.recipe import Network
 
 NETWORKS = {"plain": Network(), "recurrent": Network(memory=8, head="rates", layers=(32,))}
@@ -62,13 +62,13 @@ def test_neither_the_order_of_slots_nor_masked_ones_matter(exported, melee):
 def test_a_memory_lasts_one_match(exported, melee):
     _, policy, _ = exported
     arenas = melee()
-    pilot = Pilot([policy], arenas, "red")
-    first = pilot.commands()
+    frozen = TeamPolicy([policy], arenas, "red")
+    first = frozen.commands()
     arenas.referee.steps[:] = 1
-    peek = pilot.commands(remember=False)
-    assert np.array_equal(pilot.commands(), peek)
+    peek = frozen.commands(remember=False)
+    assert np.array_equal(frozen.commands(), peek)
     arenas.referee.steps[:] = 0
-    assert np.array_equal(pilot.commands(), first)
+    assert np.array_equal(frozen.commands(), first)
 
 
 def test_the_file_is_portable_and_knows_what_it_was_trained_for(exported, paper):

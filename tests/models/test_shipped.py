@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from swarmtag import columns as col
-from swarmtag.scenario import load_scenario
-from swarmtag_models.evaluation import evaluate
+from swarmtag_core import columns as col
+from swarmtag_core.game.scenario import load_scenario
+from swarmtag_models.evaluation.episodes import evaluate
+from swarmtag_models.policies import SHIPPED, load_policy
 from swarmtag_models.scripted import SCRIPTED
-from swarmtag_models.shipped import SHIPPED, load_policy
 
 
 def commands(name, arenas):
@@ -45,7 +45,7 @@ def test_the_yardstick_is_frozen(melee):
 def test_a_vehicle_beyond_sensing_range_changes_nothing(name, melee):
     def command(*offset):
         arenas = melee()
-        arenas.referee.fate[0, 1:-1] = col.TAGGED
+        arenas.referee.play_status[0, 1:-1] = col.TAGGED
         arenas.states[0, 0] = [-100, 0, -60, *[0] * 9]
         arenas.states[0, -1, col.POSITION] = arenas.states[0, 0, col.POSITION] + offset
         return commands(name, arenas)

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from swarmtag.errors import InputError
-from swarmtag_models.experiment import check_unchanged
-from swarmtag_models.league import plan_league
-from swarmtag_models.shipped import load_policy, policy_path
-from swarmtag_models.study.design import SHIPPED, load_study, plan_trials
+from swarmtag_core.errors import InputError
+from swarmtag_models.experiments.conditions import check_unchanged
+from swarmtag_models.experiments.league import plan_league
+from swarmtag_models.experiments.study.design import SHIPPED, load_study, plan_trials
+from swarmtag_models.policies import load_policy, policy_path
 from swarmtag_models.training.matchmaker import Matchmaker
 
 TINY = """
@@ -41,13 +41,13 @@ def plan(tmp_path, text):
     return plan_trials(load_study(str(path)), str(path), tmp_path / "out")
 
 
-def test_a_study_goes_on_from_single_jobs_and_plots_again_without_training(swarmtag, tmp_path):
+def test_a_study_goes_on_from_single_jobs_and_plots_again_without_training(cli, tmp_path):
     (tmp_path / "tiny.toml").write_text(STUDY)
     study, out = ("study", "tiny.toml", "--workers", 1), tmp_path / "runs/tiny"
-    swarmtag(*study, "--job", 1)
+    cli(*study, "--job", 1)
     first = out / "trials/control/seed-3/red.onnx"
     made = first.stat().st_mtime_ns
-    assert "3 of 4 jobs to do" in swarmtag(*study).stderr
+    assert "3 of 4 jobs to do" in cli(*study).stderr
 
     def tags(name):
         found = rows(out / name)
@@ -61,19 +61,19 @@ def test_a_study_goes_on_from_single_jobs_and_plots_again_without_training(swarm
     scored = json.loads(first.with_name("summary.json").read_text())
     assert float(seeds[0]["value"]) == scored["red"]["tags"]
     (picture := out / "figures/arm-ours.pdf").unlink()
-    swarmtag(*study, "--plot")
+    cli(*study, "--plot")
     assert picture.exists() and first.stat().st_mtime_ns == made
 
     (tmp_path / "tiny.toml").write_text(STUDY.replace("horizon = 10", "horizon = 20"))
-    assert "horizon = 10, not 20" in swarmtag(*study, status=2).stderr
+    assert "horizon = 10, not 20" in cli(*study, status=2).stderr
 
 
-def test_the_claims_hold_a_best_response_to_each_side(swarmtag, tmp_path):
+def test_the_claims_hold_a_best_response_to_each_side(cli, tmp_path):
     (tmp_path / "tiny.toml").write_text(
         f'seeds = [0]\npaper_claims = true\nscore = {{episodes = 4, physics = "equations"}}\n{TINY}'
         "[arms.paper]\nbest_response = true"
     )
-    swarmtag("study", "tiny.toml", "--out", "out")
+    cli("study", "tiny.toml", "--out", "out")
     measures = [row["measure"] for row in rows(tmp_path / "out/claims.csv")]
     assert [measure.split()[1] for measure in measures if "best response" in measure] == [
         "red",
@@ -141,10 +141,10 @@ def test_the_papers_study_treats_the_algorithms_alike(tmp_path, paper):
     assert all(plan_trials(load_study(name), name, tmp_path) for name in SHIPPED)
 
 
-def test_a_league_meets_its_past_selves_and_its_exploiters(swarmtag, tmp_path):
+def test_a_league_meets_its_past_selves_and_its_exploiters(cli, tmp_path):
     kinds = "".join(f'[[rounds]]\nkind = "{kind}"\n' for kind in ("main", "exploiter", "main"))
     (tmp_path / "tiny.toml").write_text(f'opponents = ["hover"]\n{TINY}{kinds}')
-    swarmtag("league", "tiny.toml", "--out", "out", "--workers", 1)
+    cli("league", "tiny.toml", "--out", "out", "--workers", 1)
     first, exploiter, last = plan_league(str(tmp_path / "tiny.toml"), tmp_path / "out")
     assert exploiter.run.red == str(first.folder / "red.onnx")
     assert last.run.pools()["blue"] == (

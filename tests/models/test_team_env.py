@@ -3,8 +3,8 @@ import pytest
 import torch
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
-from swarmtag.errors import InputError
-from swarmtag_models.evaluation import evaluate
+from swarmtag_core.errors import InputError
+from swarmtag_models.evaluation.episodes import evaluate
 from swarmtag_models.team_env import TeamEnv
 from swarmtag_sim.referee import TERMS
 

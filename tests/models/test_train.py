@@ -12,13 +12,13 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from swarmtag import columns as col
-from swarmtag.errors import InputError, RunError
-from swarmtag_launch.cli import main
+from swarmtag.cli import main
+from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError, RunError
 from swarmtag_models.learning.optimiser import SharedAdam
 from swarmtag_models.learning.peers import PeerLost, Peers
+from swarmtag_models.policies import SHIPPED, load_policy
 from swarmtag_models.recipe import load_recipe
-from swarmtag_models.shipped import SHIPPED, load_policy
 from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.folder import export_run, locked
 from swarmtag_models.training.loop import first_checkpoint, train
@@ -76,17 +76,17 @@ def weights(checkpoint, team="red"):
     return torch.cat([tensor.flatten() for tensor in checkpoint.learners[team]["actor"].values()])
 
 
-def test_a_run_survives_a_kill_and_a_sigterm_and_then_flies(swarmtag, wait_for, tmp_path):
+def test_a_run_survives_a_kill_and_a_sigterm_and_then_flies(cli, wait_for, tmp_path):
     folder = tmp_path / "run"
     (tmp_path / "small.toml").write_text("vehicles = 12\nhorizon = 10\ncheckpoint_seconds = 0")
     options = ("--out", "run", "--blue", "chaser", "--teams", "1v2", "--recipe", "small.toml")
-    process = swarmtag.start("train", *options, "--workers", 2, "--set", "warm_up=0")
+    process = cli.start("train", *options, "--workers", 2, "--set", "warm_up=0")
     wait_for(lambda: len(read_metrics(folder)) >= 3)
     process.kill()
     process.communicate()  # returns once the other worker has let go of the pipes too
 
     killed_at = len(read_metrics(folder))
-    process = swarmtag.start("train", "--out", "run", "--resume", "--workers", 1)
+    process = cli.start("train", "--out", "run", "--resume", "--workers", 1)
     wait_for(lambda: len(read_metrics(folder)) > killed_at + 1)
     process.terminate()
     assert "--resume" in process.communicate()[1]

@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swarmtag.firmware.px4 import MODES, Px4, custom_mode
-from swarmtag.frames import SITE, to_fix
-from swarmtag.mavlink import mav, telemetry
-from swarmtag.messages import Direction, Orders, Tick
-from swarmtag.policy import Policy
-from swarmtag.scenario import load_scenario
+from swarmtag_core.firmware.px4 import MODES, Px4, custom_mode
+from swarmtag_core.frames import SITE, to_fix
+from swarmtag_core.game.scenario import load_scenario
+from swarmtag_core.live.messages import Direction, Orders, Tick
+from swarmtag_core.mavlink import mav, telemetry
+from swarmtag_core.policy.model import Policy
 from swarmtag_onboard.clock import VehicleClock
 from swarmtag_onboard.pilot import News, Pilot
-from swarmtag_onboard.player import Player
+from swarmtag_onboard.policy_runner import PolicyRunner
 
 PAPER = load_scenario()
 HARMLESS = {"HEARTBEAT", "TIMESYNC", mav.MAV_CMD_SET_MESSAGE_INTERVAL}
@@ -23,7 +23,7 @@ HARMLESS = {"HEARTBEAT", "TIMESYNC", mav.MAV_CMD_SET_MESSAGE_INTERVAL}
 
 class Bench:
     def __init__(self, policy):
-        self.pilot, self.player, self.now = Pilot(1), Player(policy, PAPER, "red"), 0.0
+        self.pilot, self.runner, self.now = Pilot(1), PolicyRunner(policy, PAPER, "red"), 0.0
 
     def step(self, phase="play", mode="commanded", gps_error=0.0, attitude=(0, 0, 0), ping=0.0):
         """Returns what the agent sends. The vehicle is armed only in play."""
@@ -47,7 +47,7 @@ class Bench:
         role, episode = ("in play", 0) if playing else ("waiting", -1)
         tick = Tick(self.now, False, episode, role, SITE, to_fix(SITE, *state[:3]), 0.0, 0.2)
         orders = Orders(Direction(phase, 0), PAPER, "red", "", (10, 20, -60, 0))
-        return self.pilot.step(self.now, News(tick, 0.0, orders, 0.0), self.player)
+        return self.pilot.step(self.now, News(tick, 0.0, orders, 0.0), self.runner)
 
 
 def kinds(messages):

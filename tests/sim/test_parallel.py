@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
-from swarmtag import columns as col
-from swarmtag.errors import InputError
-from swarmtag.observation import Observation
-from swarmtag.start import start_states
-from swarmtag_models.shipped import load_policy
+from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError
+from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.start import start_states
+from swarmtag_models.policies import load_policy
 from swarmtag_sim import parallel_env
-from swarmtag_sim.picture import COLOURS, PIXELS
+from swarmtag_sim.render import COLOURS, PIXELS
 
 LOSSY = Path(__file__).parents[2] / "examples/lossy.toml"
 

@@ -1,25 +1,25 @@
 import numpy as np
 import pytest
 
-from swarmtag import columns as col
-from swarmtag.frames import wrap_angle
-from swarmtag.scenario import GRAVITY
+from swarmtag_core import columns as col
+from swarmtag_core.frames import wrap_angle
+from swarmtag_core.game.scenario import GRAVITY
 from swarmtag_sim.arenas import Arenas
-from swarmtag_sim.physics import make_fleet
+from swarmtag_sim.physics import make_dynamics
 
 both = pytest.mark.parametrize("physics", ["equations", "jsbsim"])
 
 
 def fly(physics, scenario, *legs, yaw=0.0, **quirks):
     """The state after each leg, which is a command and its seconds."""
-    fleet = make_fleet(physics, scenario, 1, 0.2)
+    dynamics = make_dynamics(physics, scenario, 1, 0.2)
     start = np.zeros((1, col.STATE_SIZE))
     start[0, col.POSITION], start[0, col.YAW] = (10, -20, -60), yaw
-    fleet.place(np.array([0]), start, **quirks)
+    dynamics.place(np.array([0]), start, **quirks)
     for command, seconds in legs:
         for _ in range(round(seconds / 0.2)):
-            fleet.advance(np.array([command], float), np.array([True]))
-    return fleet.states[0]
+            dynamics.advance(np.array([command], float), np.array([True]))
+    return dynamics.states[0]
 
 
 @both

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swarmtag import columns as col
-from swarmtag.scenario import load_scenario
+from swarmtag_core import columns as col
+from swarmtag_core.game.scenario import load_scenario
 from swarmtag_sim.referee import TERMS, Referee
 
 NORTHWARD, SOUTHWARD, EASTWARD = 0.0, math.pi, math.pi / 2
@@ -23,7 +23,7 @@ class Arena:
         self.referee.reset(0)
         self.states = np.zeros((1, scenario.size, col.STATE_SIZE))
         self.put(dict(enumerate([*red, *blue])))
-        self.fate, self.held = self.referee.fate[0], self.referee.held[0]
+        self.play_status, self.held = self.referee.play_status[0], self.referee.held[0]
 
     def put(self, moves):
         for vehicle, (north, east, height, yaw) in moves.items():
@@ -86,7 +86,7 @@ def test_a_tag_takes_one_second_without_a_break():
     arena.step({1: (50, 0, 60, NORTHWARD)})
     assert arena.held[1] == 0
     arena.step({1: (20, 0, 60, NORTHWARD)}, times=4)
-    assert arena.fate[1] == col.IN_PLAY
+    assert arena.play_status[1] == col.IN_PLAY
     terms = arena.step()
     assert (terms["tag"], terms["tagged"], terms["win"]) == ([1, 0], [0, 1], [1, -1])
     assert (arena.score.red.tags, arena.score.seconds, arena.score.winner) == (1, 2.0, "red")
@@ -103,13 +103,13 @@ def test_each_holder_adds_to_the_count_and_shares_the_tag():
 def test_two_that_hold_each_other_are_both_tagged_and_draw():
     arena = duel(yaw=SOUTHWARD)
     assert arena.step(times=5)["win"] == [0, 0]
-    assert arena.fate.tolist() == [col.TAGGED, col.TAGGED]
+    assert arena.play_status.tolist() == [col.TAGGED, col.TAGGED]
 
 
 def test_each_team_has_its_own_cone_and_hold():
     arena = duel(yaw=SOUTHWARD, red={"tag": {"hold": 0.4}}, blue={"tag": {"range": 10}})
     arena.step(times=2)
-    assert (arena.fate.tolist(), arena.held[0]) == ([col.IN_PLAY, col.TAGGED], 0)
+    assert (arena.play_status.tolist(), arena.held[0]) == ([col.IN_PLAY, col.TAGGED], 0)
 
 
 @pytest.mark.parametrize(
@@ -134,13 +134,13 @@ def test_leaving_beats_a_tag_in_the_same_step():
     arena = Arena([(180, 0, 60, NORTHWARD)], [(199, 0, 60, NORTHWARD)])
     arena.step(times=4)
     terms = arena.step({1: (201, 0, 60, NORTHWARD)})
-    assert (arena.fate[1], terms["tag"], terms["tagged"]) == (col.LEFT_ARENA, [0, 0], [0, 0])
+    assert (arena.play_status[1], terms["tag"], terms["tagged"]) == (col.LEFT_ARENA, [0, 0], [0, 0])
 
 
 def test_a_vehicle_that_is_out_neither_holds_nor_shields_nor_passes_close():
     blue = [(1, 0, 60, SOUTHWARD), (20, 0, 60, NORTHWARD)]
     arena = Arena([(0, 0, 60, NORTHWARD)], blue)
-    arena.fate[1] = col.TAGGED
+    arena.play_status[1] = col.TAGGED
     assert arena.step()["close_pass"] == [0, 0, 0]
     assert arena.held.tolist() == [0, 0, 1]
 
@@ -150,7 +150,7 @@ def test_a_close_pass_is_found_inside_the_step(miss, count):
     arena = duel(5, miss, yaw=EASTWARD)
     arena.step({1: (-5, miss, 60, EASTWARD)})
     assert (arena.score.red.close_passes, arena.score.blue.close_passes) == (count, count)
-    assert (arena.fate == col.IN_PLAY).all()
+    assert (arena.play_status == col.IN_PLAY).all()
 
 
 def test_a_close_pass_counts_once_per_entry_and_costs_in_every_step():
@@ -166,7 +166,7 @@ def test_a_close_pass_counts_once_per_entry_and_costs_in_every_step():
 def test_at_the_end_of_time_the_larger_share_wins_and_all_stops():
     blue = [(100, 20 * i, 60, NORTHWARD) for i in range(3)]
     arena = Arena([FAR], blue, clock={"duration": 1})
-    arena.fate[1] = col.TAGGED
+    arena.play_status[1] = col.TAGGED
     assert arena.step(times=4)["win"] == [0, 0, 0, 0]
     assert arena.step()["win"] == [1, -1, -1, -1]
     assert not any(any(values) for values in arena.step().values())
@@ -182,7 +182,7 @@ def test_a_vehicle_senses_the_nearest_in_play_and_in_range():
     red = [(-100, 0, 60, NORTHWARD), (-100, 30, 60, EASTWARD), (100.01, 0, 60, NORTHWARD)]
     blue = [(north, 0, 60, SOUTHWARD) for north in (50, -20, 30, -40, 10, 100)]
     arena = Arena(red, blue)
-    arena.fate[6] = col.TAGGED
+    arena.play_status[6] = col.TAGGED
     arena.held[0] = 2
     own, contacts, mask, _ = arena.referee.sense(arena.states, "red")
     assert own[0, [col.HELD, col.TIME_LEFT]].tolist() == pytest.approx([0.4, 90])
@@ -207,5 +207,5 @@ def test_calls_do_not_depend_on_colour_order_or_bearing(seed, turn):
         terms = one.step(dict(enumerate(places)))
         other.step(dict(enumerate(turned_places)))
         assert sum(terms["tag"]) == pytest.approx(sum(terms["tagged"]))
-    assert one.fate.tolist() == other.fate.tolist()[::-1]
+    assert one.play_status.tolist() == other.play_status.tolist()[::-1]
     assert (one.score.red, one.score.blue) == (other.score.blue, other.score.red)

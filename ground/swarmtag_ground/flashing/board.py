@@ -7,13 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from swarmtag import __version__
-from swarmtag.board_messages import Record, Request, Switch, Undo
-from swarmtag.errors import InputError, RunError, SwarmtagError, suggest
-from swarmtag.fleet import PROVIDER, Vehicle, load_fleet
-from swarmtag.scenario import TeamName
+from swarmtag_core import __version__
+from swarmtag_core.boards.messages import Record, Request, Switch, Undo
+from swarmtag_core.errors import InputError, RunError, SwarmtagError, suggest
+from swarmtag_core.game.scenario import TeamName
+from swarmtag_core.live.fleet import PROVIDER, Vehicle, load_fleet
 from swarmtag_ground.flashing.program import pack_program
-from swarmtag_ground.flashing.ssh import Conversation
+from swarmtag_ground.flashing.ssh import SshSession
 from swarmtag_ground.flashing.wheels import (
     OLDEST_PYTHON,
     Target,
@@ -24,7 +24,7 @@ from swarmtag_ground.flashing.wheels import (
 )
 
 PATIENCE = 15.0  # s for which a board may stall
-UPDATER, DUTY = "swarmtag_onboard.board.updater", "swarmtag_onboard.board.duty"
+UPDATER, AGENT_SESSION = "swarmtag_onboard.board.updater", "swarmtag_onboard.board.agent_session"
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -71,12 +71,12 @@ class Board:
         if folder and vehicle.wheels:
             self._wheels = list_wheels(folder / os.path.expanduser(vehicle.wheels))  # noqa: PTH111
         self._patience = patience
-        self._conversation: Conversation | None = None
+        self._session: SshSession | None = None
 
     @property
-    def conversation(self) -> Conversation:
-        assert self._conversation
-        return self._conversation
+    def session(self) -> SshSession:
+        assert self._session
+        return self._session
 
     async def attempt(self, work: Callable[[Board], Awaitable[object]]) -> None:
         """Keep any error, so that one board's trouble does not stop the others."""
@@ -89,11 +89,9 @@ class Board:
             self.error, self.step = self.error or problem, "failed"
 
     async def look(self, claim: bool = False) -> Facts:
-        self._conversation = await Conversation.begin(
-            self.host, self.vehicle.python, self._patience
-        )
+        self._session = await SshSession.begin(self.host, self.vehicle.python, self._patience)
         try:
-            self.facts = await self.conversation.ask({"do": "look", "claim": claim}, Facts)
+            self.facts = await self.session.ask({"do": "look", "claim": claim}, Facts)
         except RunError as error:
             check = f"`ssh HOST {shlex.quote(self.vehicle.python)} -V` works with no prompt"
             raise RunError(f"{str(error).rstrip('.')}. See that {check}.") from None
@@ -138,7 +136,7 @@ class Board:
             "program": len(archive),
             "wheels": None if wheels is None else [len(content) for content in contents],
         }
-        await self.conversation.ask(order, dict, [archive, *contents])
+        await self.session.ask(order, dict, [archive, *contents])
         self.facts = msgspec.structs.replace(facts, manifest=wanted)
 
     async def enter(self, module: str) -> Record:
@@ -146,11 +144,11 @@ class Board:
         if not (self.facts and self.facts.manifest):
             raise InputError("It has not been set up. Run `swarmtag flash`.")
         arguments = [module, *["claimed"] * self.facts.claimed]
-        self.record = await self.conversation.ask({"do": "enter", "arguments": arguments}, Record)
+        self.record = await self.session.ask({"do": "enter", "arguments": arguments}, Record)
         return self.record
 
     async def ask(self, request: Request) -> Record:
-        self.record = await self.conversation.ask(request, Record)
+        self.record = await self.session.ask(request, Record)
         return self.record
 
     async def change(self, request: Switch | Undo) -> Record:
@@ -160,8 +158,8 @@ class Board:
         return record
 
     async def leave(self) -> None:
-        if self._conversation:
-            await self._conversation.end()
+        if self._session:
+            await self._session.end()
 
 
 def load_boards(

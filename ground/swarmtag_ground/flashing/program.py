@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-PACKAGES = ("swarmtag", "swarmtag_onboard")
+PACKAGES = ("swarmtag_core", "swarmtag_onboard")
 SUFFIXES = {".py", ".toml", ".service"}
 
 

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
-from swarmtag.board_messages import Identity, Record, Restage, Slot, Stage, Switch, Undo
-from swarmtag.errors import InputError
-from swarmtag.keys import keys_folder, make_fleet_key
-from swarmtag.scenario import TEAMS
+from swarmtag_core.boards.messages import Identity, Record, Restage, Slot, Stage, Switch, Undo
+from swarmtag_core.errors import InputError
+from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.live.keys import keys_folder, make_fleet_key
 from swarmtag_ground.flashing.board import UPDATER, Board
 from swarmtag_ground.flashing.signing import find_signature, read_signers
 from swarmtag_ground.flashing.wheels import WheelCache

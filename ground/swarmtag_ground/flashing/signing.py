@@ -3,9 +3,9 @@
 import subprocess
 from pathlib import Path
 
-from swarmtag.errors import InputError
-from swarmtag.files import write_whole
-from swarmtag.signatures import MAX_BYTES, NAMESPACE, PRINCIPAL, check_signature
+from swarmtag_core.boards.signatures import MAX_BYTES, NAMESPACE, PRINCIPAL, check_signature
+from swarmtag_core.errors import InputError
+from swarmtag_core.storage.files import write_whole
 
 KEY, SIGNERS = "signing", "allowed_signers"
 

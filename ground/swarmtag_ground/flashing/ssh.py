@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from swarmtag.board_messages import KEEP_ALIVE, MARK, Refusal
-from swarmtag.errors import InputError, RunError
+from swarmtag_core.boards.messages import KEEP_ALIVE, MARK, Refusal
+from swarmtag_core.errors import InputError, RunError
 
 INSTALLER = Path(__file__).with_name("installer.py")
 CHUNK = 1 << 18
@@ -43,7 +43,7 @@ def read_answer[T](line: bytes, kind: type[T]) -> T:
         raise RunError(f"Its answer makes no sense ({error}). Flash with --reset.") from None
 
 
-class Conversation:
+class SshSession:
     """A board that refuses raises `InputError`, and one that is lost raises `RunError`."""
 
     def __init__(self, process: Any, patience: float) -> None:
@@ -57,7 +57,7 @@ class Conversation:
         self._chores = [asyncio.create_task(job) for job in (self._listen(), self._keep_alive())]
 
     @classmethod
-    async def begin(cls, host: str, python: str, patience: float) -> Conversation:
+    async def begin(cls, host: str, python: str, patience: float) -> SshSession:
         """`patience` is the time in seconds for which the board may stall."""
         script = INSTALLER.read_bytes()
         command = ssh_command(host, python, len(script))

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from swarmtag.board_messages import Examine, Record
-from swarmtag.keys import FILE_NAME, keys_folder, load_fleet_key, public_key
+from swarmtag_core.boards.messages import Examine, Record
+from swarmtag_core.live.keys import FILE_NAME, keys_folder, load_fleet_key, public_key
 from swarmtag_ground.flashing.board import UPDATER, Board
 from swarmtag_ground.flashing.program import pack_program
 from swarmtag_ground.flashing.rollout import each

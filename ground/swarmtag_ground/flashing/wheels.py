@@ -14,7 +14,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
 
-from swarmtag.errors import InputError
+from swarmtag_core.errors import InputError
 
 # All that the agent imports. What these ask for besides is for their own tools, and is left out.
 LIBRARIES = ("fastcrc", "msgspec", "numpy", "onnxruntime", "pymavlink", "pyserial", "pyzmq")

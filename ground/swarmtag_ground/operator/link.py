@@ -12,15 +12,15 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from swarmtag.errors import InputError
-from swarmtag.firmware import FIRMWARES
-from swarmtag.firmware.interface import Firmware, Mode
-from swarmtag.mavlink import AUTOPILOT_COMPONENT, Message, mav
-from swarmtag.mavlink.framing import split_frames
-from swarmtag.mavlink.requests import Requests
-from swarmtag.mavlink.transports import CHUNK, open_transport
-from swarmtag.plan import Plan
-from swarmtag_ground.roster import Heartbeat
+from swarmtag_core.errors import InputError
+from swarmtag_core.firmware import FIRMWARES
+from swarmtag_core.firmware.interface import Firmware, Mode
+from swarmtag_core.live.plan import Plan
+from swarmtag_core.mavlink import AUTOPILOT_COMPONENT, Message, mav
+from swarmtag_core.mavlink.framing import split_frames
+from swarmtag_core.mavlink.requests import Requests
+from swarmtag_core.mavlink.transports import CHUNK, open_transport
+from swarmtag_ground.control.vehicle_monitor import Heartbeat
 
 if TYPE_CHECKING:
     from swarmtag_ground.operator.sdk import Sdk
@@ -36,10 +36,10 @@ FORWARDED_STREAMS = {  # Hz
 
 
 class OperatorLink:
-    """The match replaces `errands` and reads `heartbeats`. Neither is ever changed in place."""
+    """The match replaces `wanted_modes` and reads `heartbeats`. Neither is changed in place."""
 
     def __init__(self, plan: Plan) -> None:
-        self.errands: Mapping[int, Mode | None] = {}
+        self.wanted_modes: Mapping[int, Mode | None] = {}
         self.heartbeats: Mapping[int, Heartbeat] = {}
         self.problem = ""
         self._forward = open_transport(plan.forward) if plan.forward else None
@@ -52,7 +52,9 @@ class OperatorLink:
         except OSError as error:
             raise InputError(f"Cannot open the operator link: {error.strerror}.") from None
         self._socket.setblocking(False)
-        self._addresses = {seat.vehicle: (host, seat.operator_port) for seat in plan.seats}
+        self._addresses = {
+            instance.vehicle: (host, instance.operator_port) for instance in plan.instances
+        }
         self._called = set(self._addresses) if self._forward else set[int]()
         self._codec = mav.MAVLink(None, SYSTEM, COMPONENT)
         self._firmwares: dict[int, Firmware] = {}
@@ -103,7 +105,7 @@ class OperatorLink:
                 self._last[frame.system, frame.message_id] = time.monotonic()
                 if frame.message_id == mav.MAVLINK_MSG_ID_HEARTBEAT:
                     self._hear(frame.system, self._codec.decode(bytearray(frame.data)))
-                if self._sdk and frame.system in self.errands:
+                if self._sdk and frame.system in self.wanted_modes:
                     self._sdk.hear(frame.data)
 
     def _hear(self, vehicle: int, heartbeat: Message) -> None:
@@ -115,8 +117,8 @@ class OperatorLink:
                 self.heartbeats = {**self.heartbeats, vehicle: beat}
 
     def _tend(self) -> None:
-        errands = self.errands
-        self._called |= errands.keys()
+        wanted_modes = self.wanted_modes
+        self._called |= wanted_modes.keys()
         self.heartbeats = {
             vehicle: beat
             for vehicle, beat in self.heartbeats.items()
@@ -125,7 +127,7 @@ class OperatorLink:
         for vehicle in sorted(self._called):
             if self._age(vehicle, "call") >= RETRY:
                 self._call(vehicle)
-        for vehicle, mode in errands.items():
+        for vehicle, mode in wanted_modes.items():
             beat = self.heartbeats.get(vehicle)
             if beat and beat.armed:
                 self._start_sdk()

@@ -7,8 +7,8 @@ from mavsdk import Configuration, Mavsdk
 from mavsdk.plugins.action import Action
 from mavsdk.plugins.mavlink_direct import MavlinkDirect, MavlinkMessage
 
-from swarmtag.firmware.interface import Firmware, Mode
-from swarmtag.mavlink import AUTOPILOT_COMPONENT, mav
+from swarmtag_core.firmware.interface import Firmware, Mode
+from swarmtag_core.mavlink import AUTOPILOT_COMPONENT, mav
 
 
 class Sdk:

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from swarmtag.messages import Report
-from swarmtag_ground.commentary import Event
-from swarmtag_ground.controls import Control, Receipt
-from swarmtag_ground.page.scenes import Ask, Intro, Scene, make_scene
+from swarmtag_core.live.messages import Report
+from swarmtag_ground.control.actions import Control, Receipt
+from swarmtag_ground.control.events import Event
+from swarmtag_ground.control.status import Status
+from swarmtag_ground.page.scenes import Ask, Intro, PageScene, make_scene
 from swarmtag_ground.recording.layout import Header
 from swarmtag_ground.recording.reader import Step
-from swarmtag_ground.status import Status
 
 
-class View(NamedTuple):
+class LiveState(NamedTuple):
     """The match at one moment. Nothing in it is changed afterwards."""
 
     steps: tuple[Step, ...]
@@ -28,7 +28,7 @@ class View(NamedTuple):
 
 
 class LiveFeed:
-    def __init__(self, header: Header, view: View) -> None:
+    def __init__(self, header: Header, view: LiveState) -> None:
         self.intro = Intro(header)
         self.view = view
         self._requests: queue.SimpleQueue[tuple[Control, Future[Receipt]]] = queue.SimpleQueue()
@@ -36,7 +36,7 @@ class LiveFeed:
 
     # On the match's thread.
 
-    def publish(self, view: View) -> None:
+    def publish(self, view: LiveState) -> None:
         self.view = view
         published, self._next = self._next, Future()
         published.set_result(None)
@@ -49,7 +49,7 @@ class LiveFeed:
 
     # On the server's.
 
-    async def scene(self, ask: Ask, shown: object) -> tuple[Scene, object]:
+    async def scene(self, ask: Ask, shown: object) -> tuple[PageScene, object]:
         view = await self._after(shown)
         period = self.intro.header.scenario.clock.period
         scene = make_scene(view.steps, view.reports, view.status, ask, period)
@@ -76,7 +76,7 @@ class LiveFeed:
                     return
                 receipts[0] = newer
 
-    async def _after(self, shown: object) -> View:
+    async def _after(self, shown: object) -> LiveState:
         while True:
             following = self._next  # taken first, so that no view slips by in between
             if self.view is not shown:

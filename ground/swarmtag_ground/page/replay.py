@@ -1,9 +1,9 @@
 """Feeds the page from a recording."""
 
-from swarmtag.errors import InputError
-from swarmtag.messages import Report
-from swarmtag_ground.controls import Control, Receipt
-from swarmtag_ground.page.scenes import PAST, Ask, Intro, Scene, make_scene
+from swarmtag_core.errors import InputError
+from swarmtag_core.live.messages import Report
+from swarmtag_ground.control.actions import Control, Receipt
+from swarmtag_ground.page.scenes import PAST, Ask, Intro, PageScene, make_scene
 from swarmtag_ground.recording.reader import Recording
 
 REPORT_LIFE = 2.0  # s for which a report fills its vehicle's row
@@ -14,7 +14,7 @@ class ReplayFeed:
         self.intro = Intro(recording.header, (recording.start, recording.end), recording.events)
         self._recording = recording
 
-    async def scene(self, ask: Ask, shown: object) -> tuple[Scene, object]:
+    async def scene(self, ask: Ask, shown: object) -> tuple[PageScene, object]:
         now = self._recording.last_truth(ask.time)
         start = max(now - PAST, min(ask.since or 0.0, now - REPORT_LIFE))
         steps = list(self._recording.steps(start, now))

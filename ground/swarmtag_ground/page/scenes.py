@@ -5,12 +5,12 @@ from typing import Annotated
 
 import msgspec
 
-from swarmtag import columns as col
-from swarmtag.messages import Report, Snapshot, pack_array, unpack_array
-from swarmtag_ground.commentary import Event
+from swarmtag_core import columns as col
+from swarmtag_core.live.messages import Report, Snapshot, pack_array, unpack_array
+from swarmtag_ground.control.events import Event
+from swarmtag_ground.control.status import Status
 from swarmtag_ground.recording.layout import Header
 from swarmtag_ground.recording.reader import Step
-from swarmtag_ground.status import Status
 
 PAST = 12.0  # s of trails and of the chart
 
@@ -51,7 +51,7 @@ class Past(msgspec.Struct, array_like=True):
     rates: list[float] | None  # of the chosen vehicle: time, command, measured body rates
 
 
-class Scene(msgspec.Struct):
+class PageScene(msgspec.Struct):
     truth: Snapshot | None
     status: Status | None
     rows: dict[int, Row]
@@ -68,7 +68,7 @@ def make_scene(
     status: Status | None,
     ask: Ask,
     period: float,
-) -> Scene:
+) -> PageScene:
     """`steps` ends with the one to show, and `reports` has each agent's newest."""
     truths = [(step.snapshot, step.reports) for step in steps if step.snapshot]
     truth = truths[-1][0] if truths else None
@@ -83,7 +83,7 @@ def make_scene(
         if ask.since is None or snapshot.time > ask.since
     ]
     rows = {vehicle: _row(report, now - period) for vehicle, report in reports.items()}
-    return Scene(truth, status, rows, past, reports.get(ask.vehicle or 0))
+    return PageScene(truth, status, rows, past, reports.get(ask.vehicle or 0))
 
 
 def _row(report: Report, due: float) -> Row:

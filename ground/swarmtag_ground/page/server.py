@@ -13,10 +13,10 @@ import msgspec
 from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
 
-from swarmtag.errors import InputError
-from swarmtag.plan import LOOPBACK
-from swarmtag_ground.controls import Control, Receipt
-from swarmtag_ground.page.scenes import Ask, Intro, Scene
+from swarmtag_core.errors import InputError
+from swarmtag_core.live.plan import LOOPBACK
+from swarmtag_ground.control.actions import Control, Receipt
+from swarmtag_ground.page.scenes import Ask, Intro, PageScene
 
 FILES = Path(__file__).with_name("static")
 TYPES = {
@@ -40,7 +40,7 @@ _encode = msgspec.json.Encoder().encode
 class Feed(Protocol):
     intro: Intro
 
-    async def scene(self, ask: Ask, shown: object) -> tuple[Scene, object]:
+    async def scene(self, ask: Ask, shown: object) -> tuple[PageScene, object]:
         """A scene, and what to pass as `shown` to get the one after it."""
 
     async def control(self, control: Control, patience: float) -> Receipt: ...

@@ -7,9 +7,9 @@ from typing import TextIO
 
 import numpy as np
 
-from swarmtag import columns as col
-from swarmtag.frames import METRES_PER_LATITUDE, METRES_PER_LONGITUDE, SITE
-from swarmtag.messages import Snapshot, unpack_array
+from swarmtag_core import columns as col
+from swarmtag_core.frames import METRES_PER_LATITUDE, METRES_PER_LONGITUDE, SITE
+from swarmtag_core.live.messages import Snapshot, unpack_array
 from swarmtag_ground.recording.reader import Recording
 
 # Commas part properties, bars part an event's fields, and a last backslash joins two lines.
@@ -33,7 +33,9 @@ def write_acmi(recording: Recording, file: TextIO) -> None:
         transforms, vehicles = _transforms(truth), list(header.teams)
         for index, (vehicle, team) in enumerate(header.teams.items()):
             target, cone = truth.holding[index], header.scenario.team(team).tag
-            out = truth.fates[index] != col.IN_PLAY and not (status and status.phase == "staging")
+            out = truth.play_statuses[index] != col.IN_PLAY and not (
+                status and status.phase == "staging"
+            )
             holds = target != col.NOBODY and not (out or truth.over)
             properties = {
                 "Type=Air+Rotorcraft",

@@ -1,11 +1,11 @@
 """What the page and the exports take for granted of a message, beyond its type."""
 
-from swarmtag import columns as col
-from swarmtag.messages import Report, Snapshot
-from swarmtag.scenario import TEAMS
-from swarmtag_ground.commentary import Event
+from swarmtag_core import columns as col
+from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.live.messages import Report, Snapshot
+from swarmtag_ground.control.events import Event
+from swarmtag_ground.control.status import Status
 from swarmtag_ground.recording.layout import Header
-from swarmtag_ground.status import Status
 
 FLOAT = 4  # bytes
 
@@ -32,7 +32,11 @@ def is_whole(report: Report) -> bool:
 def _is_whole_truth(truth: Snapshot, size: int) -> bool:
     return (
         len(truth.states) == size * col.STATE_SIZE * FLOAT
-        and len(truth.fates) == len(truth.held) == len(truth.holding) == len(truth.missed) == size
-        and col.IN_PLAY <= min(truth.fates) <= max(truth.fates) <= col.WITHDRAWN
+        and len(truth.play_statuses)
+        == len(truth.held)
+        == len(truth.holding)
+        == len(truth.missed)
+        == size
+        and col.IN_PLAY <= min(truth.play_statuses) <= max(truth.play_statuses) <= col.WITHDRAWN
         and col.NOBODY <= min(truth.holding) <= max(truth.holding) < size
     )

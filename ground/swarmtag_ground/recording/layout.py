@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from swarmtag.plan import Entry
-from swarmtag.scenario import TEAMS, Scenario, TeamName
+from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
+from swarmtag_core.live.plan import Entry
 
 FORMAT = 1
 HEADER = "swarmtag"  # the metadata record whose key `header` is a `Header`, as JSON
@@ -37,8 +37,8 @@ class Header(msgspec.Struct, frozen=True):
     format: int = FORMAT
 
     def __post_init__(self) -> None:
-        seats = [team for team in TEAMS for _ in range(self.scenario.team(team).size)]
-        if list(self.teams.values()) != seats or min(self.teams) < 1:
+        instances = [team for team in TEAMS for _ in range(self.scenario.team(team).size)]
+        if list(self.teams.values()) != instances or min(self.teams) < 1:
             raise ValueError("the vehicles are not those of the scenario")
 
 

@@ -14,8 +14,8 @@ from mcap.stream_reader import breakup_chunk
 from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
 
-from swarmtag.errors import InputError
-from swarmtag.settings import check_format
+from swarmtag_core.errors import InputError
+from swarmtag_core.storage.settings import check_format
 from swarmtag_ground.recording import layout
 
 MAX_RECORD_BYTES = 100_000_000  # packed or unpacked

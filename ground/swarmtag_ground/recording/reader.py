@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from swarmtag.errors import InputError
-from swarmtag.messages import Report, Snapshot
-from swarmtag_ground.commentary import Event
+from swarmtag_core.errors import InputError
+from swarmtag_core.live.messages import Report, Snapshot
+from swarmtag_ground.control.events import Event
+from swarmtag_ground.control.status import Status
 from swarmtag_ground.recording import layout
 from swarmtag_ground.recording.checks import fits
 from swarmtag_ground.recording.parts import ChunkPlace, Part
 from swarmtag_ground.recording.recorder import PATTERN
 from swarmtag_ground.recording.writer import keep_report
-from swarmtag_ground.status import Status
 
 CACHED_BYTES = 64_000_000  # of unpacked chunks
 

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from swarmtag.errors import InputError
+from swarmtag_core.errors import InputError
 from swarmtag_ground.recording.layout import Header
-from swarmtag_ground.recording.writer import Batch, RecordingFile
+from swarmtag_ground.recording.writer import MessageBatch, RecordingFile
 
 PATTERN = "recording*.mcap"
 BATCH_SECONDS = 0.4  # of wall time. A killed process loses about this much
@@ -23,7 +23,7 @@ class Recorder:
     """The match fills `batch`, and calls `hand_over` every `BATCH_SECONDS`."""
 
     def __init__(self, folder: Path, header: Header) -> None:
-        self.batch = Batch()
+        self.batch = MessageBatch()
         self.problem = ""
         self._folder, self._header = folder, header
         self._file: RecordingFile | None = None
@@ -32,7 +32,7 @@ class Recorder:
         self._thread.start()
 
     def hand_over(self) -> None:
-        batch, self.batch = self.batch, Batch()
+        batch, self.batch = self.batch, MessageBatch()
         if self._jobs.qsize() > MAX_BACKLOG and not self.problem:
             self.problem = "The recording has stopped: the disk does not keep up"
         if not self.problem:
@@ -53,7 +53,7 @@ class Recorder:
             with contextlib.suppress(OSError, InputError):
                 job()
 
-    def _write(self, batch: Batch) -> None:
+    def _write(self, batch: MessageBatch) -> None:
         if self.problem:
             return
         try:

@@ -5,8 +5,8 @@ from typing import TextIO
 
 import numpy as np
 
-from swarmtag import columns as col
-from swarmtag.messages import Report, unpack_array
+from swarmtag_core import columns as col
+from swarmtag_core.live.messages import Report, unpack_array
 from swarmtag_ground.recording.reader import Recording
 
 STATE = (
@@ -21,7 +21,7 @@ COLUMNS = (
     *(f"command_{name}" for name in ("roll_rate", "pitch_rate", "yaw_rate", "thrust")),
     "inference_seconds",
 )
-FATES = {
+PLAY_STATUSES = {
     col.IN_PLAY: "in play",
     col.TAGGED: "tagged",
     col.LEFT_ARENA: "left arena",
@@ -47,7 +47,11 @@ def write_csv(recording: Recording, file: TextIO) -> None:
             if truth.episode == episode:
                 target = truth.holding[index]
                 held, holding = round(truth.held[index], DIGITS), vehicles[target]
-                calls = (FATES[truth.fates[index]], held, "" if target == col.NOBODY else holding)
+                calls = (
+                    PLAY_STATUSES[truth.play_statuses[index]],
+                    held,
+                    "" if target == col.NOBODY else holding,
+                )
             row = [time, episode, phase, vehicle, team, *calls, *states[index]]
             row += _report_cells(reports[vehicle], names) if vehicle in reports else []
             writer.writerow(row + [""] * (len(COLUMNS) - len(row)))

@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from swarmtag import columns as col
-from swarmtag.errors import InputError
-from swarmtag.frames import SITE
-from swarmtag.mavlink import (
+from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError
+from swarmtag_core.frames import SITE
+from swarmtag_core.live.messages import Report, unpack_array
+from swarmtag_core.live.plan import MAX_VEHICLES
+from swarmtag_core.mavlink import (
     AUTOPILOT_COMPONENT,
     RATES_AND_THRUST,
     Message,
     mav,
     telemetry,
 )
-from swarmtag.messages import Report, unpack_array
-from swarmtag.plan import MAX_VEHICLES
 from swarmtag_ground.recording.reader import Recording
 
 BUFFER_STEPS = 500  # between writes, so that no more than one file is ever open

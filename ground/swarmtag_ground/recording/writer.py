@@ -6,11 +6,11 @@ from pathlib import Path
 import msgspec
 from mcap.writer import Writer
 
-from swarmtag.messages import Report, Snapshot
-from swarmtag_ground.commentary import Event
+from swarmtag_core.live.messages import Report, Snapshot
+from swarmtag_ground.control.events import Event
+from swarmtag_ground.control.status import Status
+from swarmtag_ground.control.vehicle_monitor import SILENCE
 from swarmtag_ground.recording import layout
-from swarmtag_ground.roster import SILENCE
-from swarmtag_ground.status import Status
 
 CHUNK_BYTES = 1_000_000  # at most, before compression: a seek unpacks whole chunks
 
@@ -18,7 +18,7 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 @dataclass
-class Batch:
+class MessageBatch:
     """Each time is the simulator's when the station heard or made the item."""
 
     snapshots: list[Snapshot] = field(default_factory=list)
@@ -39,7 +39,7 @@ class RecordingFile:
         for topic in layout.TOPICS:
             self._writer.register_channel(topic, layout.ENCODING, schema_id=0)
 
-    def write(self, batch: Batch) -> None:
+    def write(self, batch: MessageBatch) -> None:
         for _, status in batch.statuses:
             for entry in status.entries.values():
                 if model := self._unattached.pop(entry.sha256, None):

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from swarmtag import columns as col
-from swarmtag.scenario import GRAVITY, Scenario
+from swarmtag_core import columns as col
+from swarmtag_core.game.scenario import GRAVITY, Scenario
 from swarmtag_models.learning.learner import Experience, Rollout, Setup
 
 TOKEN_SIZE = 13

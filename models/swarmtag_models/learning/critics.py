@@ -5,7 +5,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from swarmtag import columns as col
+from swarmtag_core import columns as col
 from swarmtag_models.actor import linear, perceptron
 from swarmtag_models.learning.batch import TOKEN_SIZE, Batch
 from swarmtag_models.recipe import Network

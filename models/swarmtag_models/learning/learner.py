@@ -6,8 +6,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import torch
 
-from swarmtag.observation import Observation
-from swarmtag.scenario import Scenario, TeamName
+from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.recipe import Recipe
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from swarmtag import columns as col
+from swarmtag_core import columns as col
 from swarmtag_models.learning.learner import Rollout, Setup
 from swarmtag_sim.referee import TERMS
 

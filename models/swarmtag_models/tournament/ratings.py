@@ -34,7 +34,7 @@ def fit_ratings(points: np.ndarray) -> np.ndarray:
 
 
 def rating_intervals(points: np.ndarray) -> np.ndarray:
-    """[entries, 2]: 95% intervals. All bouts share their starts, so starts are what is redrawn."""
+    """[entries, 2]: 95% intervals. All pairings share their starts, so those are redrawn."""
     episodes = points.shape[2]
     draws = np.random.default_rng(0).integers(episodes, size=(RESAMPLES, episodes))
     return np.percentile([fit_ratings(points[..., draw]) for draw in draws], [2.5, 97.5], axis=0).T

@@ -6,11 +6,11 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import NamedTuple
 
-from swarmtag.errors import InputError, printable
-from swarmtag.results import Score
-from swarmtag.scenario import TEAMS
-from swarmtag_models.shipped import policy_path
-from swarmtag_models.tournament.bout import Bout, Forfeit, Rules
+from swarmtag_core.errors import InputError, printable
+from swarmtag_core.game.results import Score
+from swarmtag_core.game.scenario import TEAMS
+from swarmtag_models.policies import policy_path
+from swarmtag_models.tournament.pairing import Forfeit, Pairing, Rules
 
 MAX_ENTRIES = 200
 
@@ -18,7 +18,7 @@ Pair = tuple[str, str]  # red, blue
 
 
 class Played(NamedTuple):
-    """An entry that forfeits is out of the whole tournament, so the order of bouts is no matter."""
+    """An entry that forfeits is out of the whole tournament, so the order of play is no matter."""
 
     names: list[str]  # of those that did not forfeit
     scores: dict[Pair, list[Score]]
@@ -49,10 +49,10 @@ def play_all(
     entries: Mapping[str, Path],
     rules: Rules,
     workers: int,
-    progress: Callable[[int], None] = lambda bouts_left: None,
+    progress: Callable[[int], None] = lambda pairings_left: None,
 ) -> Played:
     waiting: list[Pair] = list(permutations(entries, 2))
-    running: dict[Pair, Bout] = {}
+    running: dict[Pair, Pairing] = {}
     scores: dict[Pair, list[Score]] = {}
     forfeits: dict[str, str] = {}
     warnings: set[str] = set()
@@ -60,9 +60,9 @@ def play_all(
         while waiting or running:
             while waiting and len(running) < workers:
                 red, blue = waiting.pop()
-                running[red, blue] = Bout(rules, entries[red], entries[blue])
-            ready = wait([bout.pipe for bout in running.values()])
-            for pair in [pair for pair, bout in running.items() if bout.pipe in ready]:
+                running[red, blue] = Pairing(rules, entries[red], entries[blue])
+            ready = wait([pairing.pipe for pairing in running.values()])
+            for pair in [pair for pair, pairing in running.items() if pairing.pipe in ready]:
                 result = running.pop(pair).result()
                 if isinstance(result, Forfeit):
                     name = pair[TEAMS.index(result.team)]
@@ -73,8 +73,8 @@ def play_all(
                     warnings.update(map(printable, result.warnings))
             progress(len(waiting) + len(running))
     finally:
-        for bout in running.values():
-            bout.stop()
+        for pairing in running.values():
+            pairing.stop()
     names = [name for name in entries if name not in forfeits]
     kept = {pair: scores[pair] for pair in permutations(names, 2)}
     return Played(names, kept, forfeits, sorted(warnings))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from swarmtag.files import write_whole
-from swarmtag.results import summarise, versions
-from swarmtag.scenario import TEAMS
-from swarmtag_models.spreadsheet import write_csv
-from swarmtag_models.tournament.bout import Rules
+from swarmtag_core.game.results import summarise, versions
+from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.storage.files import write_whole
+from swarmtag_core.storage.spreadsheet import write_csv
+from swarmtag_models.tournament.pairing import Rules
 from swarmtag_models.tournament.ratings import fit_ratings, rating_intervals
 from swarmtag_models.tournament.schedule import Played
 
@@ -20,13 +20,13 @@ RED_POINTS = {"red": 1.0, "draw": 0.5, "blue": 0.0}
 
 def standings(played: Played, rules: Rules) -> dict[str, Any]:
     """`ratings` is best first. Each of `bouts` is a summary like `eval`'s."""
-    names, bouts = played.names, []
+    names, pairings = played.names, []
     points = np.zeros((len(names), len(names), rules.episodes))
     for pair, scores in played.scores.items():
         points[tuple(map(names.index, pair))] = [RED_POINTS[score.winner] for score in scores]
-        bouts.append(bout := summarise(scores))
+        pairings.append(pairing := summarise(scores))
         for team, name in zip(TEAMS, pair, strict=True):
-            bout[team]["policy"] = name
+            pairing[team]["policy"] = name
     ratings = [
         {"policy": name, "rating": round(rating), "low": round(low), "high": round(high)}
         for name, rating, (low, high) in zip(
@@ -37,7 +37,7 @@ def standings(played: Played, rules: Rules) -> dict[str, Any]:
         "format": FORMAT,
         "ratings": sorted(ratings, key=lambda row: row["rating"], reverse=True),
         "forfeits": dict(sorted(played.forfeits.items())),
-        "bouts": bouts,
+        "bouts": pairings,
         "episodes": rules.episodes,
         "seed": rules.seed,
         "physics": rules.physics,
@@ -51,12 +51,12 @@ def save_standings(summary: dict[str, Any], played: Played, folder: Path) -> Non
     forfeits = [{"policy": name, "forfeit": why} for name, why in summary["forfeits"].items()]
     write_csv(folder / "ratings.csv", summary["ratings"] + forfeits)
     figures = [
-        {"red": bout["red"]["policy"], "blue": bout["blue"]["policy"], "team": team}
-        | {"figure": figure, "mean": bout[team][figure]}
+        {"red": pairing["red"]["policy"], "blue": pairing["blue"]["policy"], "team": team}
+        | {"figure": figure, "mean": pairing[team][figure]}
         | dict(zip(("low", "high"), interval or (None, None), strict=True))
-        for bout in summary["bouts"]
+        for pairing in summary["bouts"]
         for team in TEAMS
-        for figure, interval in bout[team]["intervals"].items()
+        for figure, interval in pairing[team]["intervals"].items()
     ]
     write_csv(folder / "crossplay.csv", figures)
     episodes = [

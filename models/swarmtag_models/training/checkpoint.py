@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 import torch
 
-from swarmtag.errors import InputError
-from swarmtag.files import write_whole
-from swarmtag.scenario import TeamName
-from swarmtag.settings import check_format
+from swarmtag_core.errors import InputError
+from swarmtag_core.game.scenario import TeamName
+from swarmtag_core.storage.files import write_whole
+from swarmtag_core.storage.settings import check_format
 
 FORMAT = 1
 FILE_NAME = "checkpoint.pt"

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from swarmtag import columns as col
-from swarmtag.errors import InputError
-from swarmtag.observation import Observation
-from swarmtag.policy import Policy
-from swarmtag.results import Score
-from swarmtag.scenario import Scenario, TeamName
+from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError
+from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.results import Score
+from swarmtag_core.game.scenario import Scenario, TeamName
+from swarmtag_core.policy.model import Policy
+from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.learning.learner import Decision, Experience, Learner, Rollout
-from swarmtag_models.pilot import Pilot
-from swarmtag_models.plugins import load_plugin
+from swarmtag_models.learning.plugins import load_plugin
 from swarmtag_models.training.matchmaker import Matchmaker
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.referee import TERMS
@@ -35,11 +35,11 @@ class Collector:
     ) -> None:
         self.arenas, self._learners = arenas, learners
         # At most one team is frozen. Each of its models runs once a step, however often named.
-        self._pilots: dict[TeamName, Pilot] = {}
+        self._frozen_teams: dict[TeamName, TeamPolicy] = {}
         mentions = [1]
         for team, pool in pools.items():
             distinct = {policy.sha256: policy for policy in pool}
-            self._pilots[team] = Pilot(list(distinct.values()), arenas, team)
+            self._frozen_teams[team] = TeamPolicy(list(distinct.values()), arenas, team)
             mentions = list(Counter(policy.sha256 for policy in pool).values())
         self._memories = {
             team: np.zeros((*arenas.playing(team).shape, learner.memory_size), np.float32)
@@ -62,7 +62,7 @@ class Collector:
     ) -> tuple[Rollout, dict[TeamName, Experience], list[Score]]:
         """Also returns the scores of the whole matches that ended."""
         arenas, referee = self.arenas, self.arenas.referee
-        shape = referee.fate.shape
+        shape = referee.play_status.shape
         rollout = Rollout(
             states=np.empty((steps + 1, *shape, col.OWN_SIZE), np.float32),
             in_play=np.empty((steps + 1, *shape), bool),
@@ -94,7 +94,9 @@ class Collector:
         arenas = self.arenas
         rollout.states[frame] = arenas.global_state()
         rollout.in_play[frame] = arenas.referee.in_play
-        commands = {team: pilot.commands(remember=flown) for team, pilot in self._pilots.items()}
+        commands = {
+            team: frozen.commands(remember=flown) for team, frozen in self._frozen_teams.items()
+        }
         actions = dict(commands)
         for team, learner in self._learners.items():
             observation, playing = arenas.observe(team), arenas.playing(team)
@@ -110,7 +112,7 @@ class Collector:
 
     def _follow(self, actions: np.ndarray) -> dict[TeamName, np.ndarray]:
         arenas = self.arenas
-        commands = {team: pilot.commands() for team, pilot in self._pilots.items()}
+        commands = {team: frozen.commands() for team, frozen in self._frozen_teams.items()}
         for team, learner in self._learners.items():
             kept = actions[:, arenas.scenario.members(team)][arenas.playing(team)]
             commands[team] = learner.follow(kept, arenas.observe(team))
@@ -122,8 +124,8 @@ class Collector:
             self.arenas.reset([place], self._episodes, self._lineups[lineup])
         for memory in self._memories.values():
             memory[places] = 0
-        for pilot in self._pilots.values():
-            pilot.choice[places] = self._opponent[places]
+        for frozen in self._frozen_teams.values():
+            frozen.choice[places] = self._opponent[places]
 
     def _experience(
         self, rollout: Rollout, team: TeamName, turns: list[Turn], progress: float

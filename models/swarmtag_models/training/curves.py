@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from swarmtag.scenario import TEAMS
+from swarmtag_core.game.scenario import TEAMS
 from swarmtag_models.training.metrics import Line
 
 PANELS = {

@@ -10,14 +10,14 @@ import msgspec
 import torch
 from msgspec.structs import replace
 
-from swarmtag.errors import InputError
-from swarmtag.files import write_whole
-from swarmtag.policy import Policy
-from swarmtag.scenario import TeamName
-from swarmtag.settings import check_format
+from swarmtag_core.errors import InputError
+from swarmtag_core.game.scenario import TeamName
+from swarmtag_core.policy.model import Policy
+from swarmtag_core.storage.files import write_whole
+from swarmtag_core.storage.settings import check_format
 from swarmtag_models.export import export_policy
 from swarmtag_models.learning.peers import Peers
-from swarmtag_models.shipped import SHIPPED
+from swarmtag_models.policies import SHIPPED
 from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.run import ALGORITHMS, Run, differences
 
@@ -25,7 +25,7 @@ FORMAT = 1
 RECORD_NAME = "run.json"
 
 
-class Record(msgspec.Struct):
+class RunRecord(msgspec.Struct):
     """How a run was made."""
 
     run: Run
@@ -50,7 +50,7 @@ class Record(msgspec.Struct):
         write_whole(folder / RECORD_NAME, msgspec.json.format(msgspec.json.encode(self)))
 
     @classmethod
-    def load(cls, folder: Path) -> Record:
+    def load(cls, folder: Path) -> RunRecord:
         path = folder / RECORD_NAME
         try:
             table = msgspec.json.decode(path.read_bytes(), type=dict)
@@ -95,7 +95,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 def export_run(folder: Path, team: TeamName | None, path: Path) -> Policy:
     """Write the model file for a team's latest checkpoint. One team that learns needs no name."""
-    record = Record.load(folder)
+    record = RunRecord.load(folder)
     run, checkpoint = record.run, Checkpoint.load(folder)
     learners = run.make_learners(torch.device("cpu"), Peers())
     if team is None and len(learners) == 1:

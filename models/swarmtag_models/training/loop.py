@@ -8,14 +8,14 @@ from pathlib import Path
 
 import torch
 
-from swarmtag.errors import InputError, RunError
-from swarmtag.results import versions
-from swarmtag_models.files import make_folder
-from swarmtag_models.jobs import Computer, computer_at
+from swarmtag_core.errors import InputError, RunError
+from swarmtag_core.game.results import versions
+from swarmtag_core.storage.folders import make_folder
+from swarmtag_models.compute.jobs import Computer, computer_at
 from swarmtag_models.learning.peers import PeerLost, Peers
 from swarmtag_models.training.checkpoint import Checkpoint, Counts
 from swarmtag_models.training.curves import draw_curves
-from swarmtag_models.training.folder import Record, export_run, holds_run, locked
+from swarmtag_models.training.folder import RunRecord, export_run, holds_run, locked
 from swarmtag_models.training.metrics import Line, metrics_log, read_metrics
 from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker, follow
@@ -47,7 +47,7 @@ def train(
     resuming = resume and holds_run(folder)
     if resuming:
         mend = f"Undo that change to resume it, or start a new run with --init {folder}."
-        Record.load(folder).check_same(run, folder, mend, MAY_CHANGE)
+        RunRecord.load(folder).check_same(run, folder, mend, MAY_CHANGE)
     first = None if resuming and Checkpoint.exists(folder) else first_checkpoint(run)
 
     def attempt(computer: Computer, start: Checkpoint) -> bool:
@@ -106,7 +106,7 @@ def _despite_losses(
 def _record(run: Run, workers: int, device: str, folder: Path) -> None:
     libraries = versions("jsbsim", "numba", "numpy", "torch")
     opponents = tuple(sha256 for _, sha256 in run.opponents())
-    Record(run, workers, device, libraries, opponents).save(folder)
+    RunRecord(run, workers, device, libraries, opponents).save(folder)
 
 
 def first_checkpoint(run: Run) -> Checkpoint:

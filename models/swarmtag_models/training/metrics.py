@@ -8,7 +8,7 @@ from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
-from swarmtag.files import write_whole
+from swarmtag_core.storage.files import write_whole
 from swarmtag_models.training.checkpoint import Counts
 
 FORMAT = 1

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress
 
-from swarmtag.scenario import TEAMS
+from swarmtag_core.game.scenario import TEAMS
 from swarmtag_models.training.metrics import Line
 
 LOG_PERIOD = 10.0  # s

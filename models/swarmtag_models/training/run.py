@@ -11,18 +11,18 @@ from typing import Any
 import msgspec
 import torch
 
-from swarmtag.errors import InputError, suggest
-from swarmtag.faults.tables import Faults
-from swarmtag.scenario import SHIPPED as SCENARIOS
-from swarmtag.scenario import TEAMS, Scenario, TeamName, load_scenario
-from swarmtag.settings import Settings
+from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.game.faults import Faults
+from swarmtag_core.game.scenario import SHIPPED as SCENARIOS
+from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName, load_scenario
+from swarmtag_core.storage.settings import Settings
 from swarmtag_models.actor import Actor
 from swarmtag_models.learning.learner import Learner, Setup
 from swarmtag_models.learning.peers import Peers
+from swarmtag_models.learning.plugins import is_bare_name, is_plugin, load_plugin
 from swarmtag_models.learning.ppo import CbMappo, Ippo, Mappo, SampledCbMappo
-from swarmtag_models.plugins import is_bare_name, is_plugin, load_plugin
+from swarmtag_models.policies import SHIPPED, load_policy, locate
 from swarmtag_models.recipe import Recipe
-from swarmtag_models.shipped import SHIPPED, load_policy, locate
 from swarmtag_sim.physics import Physics
 
 ALGORITHMS: dict[str, type[Learner]] = {

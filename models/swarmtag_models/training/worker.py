@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 import torch
 
-from swarmtag.errors import RunError
-from swarmtag.results import FIGURES, Score
-from swarmtag.scenario import TEAMS
+from swarmtag_core.errors import RunError
+from swarmtag_core.game.results import FIGURES, Score
+from swarmtag_core.game.scenario import TEAMS
+from swarmtag_models.actor.precision import without_denormals
 from swarmtag_models.learning.peers import Peers
-from swarmtag_models.precision import without_denormals
-from swarmtag_models.shipped import load_policy
+from swarmtag_models.policies import load_policy
 from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.collector import Collector
 from swarmtag_models.training.run import Run

@@ -4,10 +4,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from swarmtag.errors import InputError
-from swarmtag.mavlink import AGENT_COMPONENT, AUTOPILOT_COMPONENT, mav
-from swarmtag.mavlink.link import Link
-from swarmtag.mavlink.transports import split_address
+from swarmtag_core.errors import InputError
+from swarmtag_core.mavlink import AGENT_COMPONENT, AUTOPILOT_COMPONENT, mav
+from swarmtag_core.mavlink.link import Link
+from swarmtag_core.mavlink.transports import split_address
 
 LISTEN = 1.5  # s; heartbeats come once a second
 

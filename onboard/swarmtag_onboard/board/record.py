@@ -4,10 +4,10 @@ from pathlib import Path
 
 import msgspec
 
-from swarmtag.board_messages import FORMAT, Record
-from swarmtag.errors import InputError
-from swarmtag.files import write_whole
-from swarmtag.settings import check_format
+from swarmtag_core.boards.messages import FORMAT, Record
+from swarmtag_core.errors import InputError
+from swarmtag_core.storage.files import write_whole
+from swarmtag_core.storage.settings import check_format
 
 FILE_NAME = "board.json"
 

@@ -10,13 +10,13 @@ import time
 
 import msgspec
 
-from swarmtag.board_messages import Assignment
-from swarmtag.errors import InputError
+from swarmtag_core.boards.messages import Assignment
+from swarmtag_core.errors import InputError
 from swarmtag_onboard.agent import Agent
 from swarmtag_onboard.board import ARMED, ROOT, RUNNING
 from swarmtag_onboard.board.store import Store
 from swarmtag_onboard.board.unit import VARIABLE
-from swarmtag_onboard.shelf import OneModel
+from swarmtag_onboard.model_source import OneModel
 
 FEED = 1.0  # s of wall time between words to the watchdog
 AUTOPILOT_GONE = 15.0  # s of wall time; longer than lockstep waits for anyone
@@ -26,10 +26,10 @@ class ServiceAgent(Agent):
     """The watchdog is fed from the agent's own loop, so whatever stops that starves it."""
 
     def __init__(self, assignment: Assignment, store: Store) -> None:
-        shelf, identity = OneModel(store.start()), store.read().identity
+        models, identity = OneModel(store.start()), store.read().identity
         keys = str(store.keys(identity)) if identity else None
         hubs = (assignment.simulator, assignment.ground)
-        super().__init__(assignment.vehicle, assignment.link, *hubs, shelf, keys)
+        super().__init__(assignment.vehicle, assignment.link, *hubs, models, keys)
         self._armed_flag, self._flagged = ARMED.open(), False
         self._fed_at = self._heard_at = -math.inf
         self._frames = 0

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from swarmtag.board_messages import Identity, Record, Slot
-from swarmtag.errors import InputError
-from swarmtag.files import sync_folder, write_whole
-from swarmtag.policy import CPU_PROVIDER, Policy
+from swarmtag_core.boards.messages import Identity, Record, Slot
+from swarmtag_core.errors import InputError
+from swarmtag_core.policy.model import CPU_PROVIDER, Policy
+from swarmtag_core.storage.files import sync_folder, write_whole
 from swarmtag_onboard.board.record import FILE_NAME, read_record, write_record
 
 TRIES = 2  # starts that may crash or hang before a model is given up

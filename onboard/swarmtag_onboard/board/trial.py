@@ -2,8 +2,14 @@
 
 import sys
 
-from swarmtag.errors import InputError
-from swarmtag_onboard.board import ROOT, arming, duty, service, updater  # noqa: F401
+from swarmtag_core.errors import InputError
+from swarmtag_onboard.board import (  # noqa: F401
+    ROOT,
+    agent_session,
+    arming,
+    service,
+    updater,
+)
 from swarmtag_onboard.board.store import Store
 
 

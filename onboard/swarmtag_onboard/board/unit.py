@@ -8,8 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from swarmtag.errors import InputError
-from swarmtag.files import write_whole
+from swarmtag_core.errors import InputError
+from swarmtag_core.storage.files import write_whole
 from swarmtag_onboard.board import RUN
 
 NAME = "swarmtag.service"

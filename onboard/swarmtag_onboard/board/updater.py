@@ -7,7 +7,7 @@ import time
 
 from msgspec.structs import replace
 
-from swarmtag.board_messages import (
+from swarmtag_core.boards.messages import (
     Examine,
     Record,
     Refusal,
@@ -18,12 +18,12 @@ from swarmtag.board_messages import (
     Switch,
     Undo,
 )
-from swarmtag.errors import InputError
-from swarmtag.keys import load_peer_key, save_key
-from swarmtag.policy import Policy
-from swarmtag.signatures import check_signature
+from swarmtag_core.boards.signatures import check_signature
+from swarmtag_core.errors import InputError
+from swarmtag_core.live.keys import load_peer_key, save_key
+from swarmtag_core.policy.model import Policy
 from swarmtag_onboard.board import ROOT, unit
-from swarmtag_onboard.board.line import Line
+from swarmtag_onboard.board.ssh_channel import SshChannel
 from swarmtag_onboard.board.store import PROVIDER, Store, check_hash
 
 WORK_LIMIT = 120  # s for one request, so that a stuck runtime cannot keep the board claimed
@@ -112,7 +112,7 @@ def _timed(slot: Slot, policy: Policy) -> Slot:
 
 
 def main(claimed: bool) -> None:
-    store, line = Store(ROOT), Line()
+    store, line = Store(ROOT), SshChannel()
     updater = Updater(store)
     line.say(store.read())
     while line.open:

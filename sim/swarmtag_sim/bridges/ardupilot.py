@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 
-from swarmtag.errors import InputError
-from swarmtag.firmware.interface import Parameter
-from swarmtag.plan import LOOPBACK
+from swarmtag_core.errors import InputError
+from swarmtag_core.firmware.interface import Parameter
+from swarmtag_core.live.plan import LOOPBACK
 from swarmtag_sim.bridges import private_network
 from swarmtag_sim.bridges.sitl import Sitl, wait_at_most
 
@@ -90,7 +90,7 @@ class ArduPilotSitl(Sitl):
 
     def _own(self) -> list[Parameter]:
         return [
-            Parameter("MAV_SYSID", self._seat.vehicle, "SYSID_THISMAV"),
+            Parameter("MAV_SYSID", self._instance.vehicle, "SYSID_THISMAV"),
             Parameter("SCHED_LOOP_RATE", LOOP_RATE),
             Parameter("SIM_RATE_HZ", FRAME_RATE),
             Parameter("LOG_BACKEND_TYPE", int(self._plan.firmware.keep_logs)),

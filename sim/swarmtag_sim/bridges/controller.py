@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from swarmtag.errors import InputError, RunError
-from swarmtag.files import write_whole
-from swarmtag.firmware import parameters
-from swarmtag.firmware.interface import Parameter, with_chosen
-from swarmtag.firmware.px4 import Px4
-from swarmtag.frames import Fix
-from swarmtag.mavlink import AUTOPILOT_COMPONENT, mav
-from swarmtag.mavlink.transports import open_transport
-from swarmtag.plan import Plan, Seat
-from swarmtag_sim.bridges.fitting import Fitting
+from swarmtag_core.errors import InputError, RunError
+from swarmtag_core.firmware import parameters
+from swarmtag_core.firmware.interface import Parameter, with_chosen
+from swarmtag_core.firmware.px4 import Px4
+from swarmtag_core.frames import Fix
+from swarmtag_core.live.plan import Instance, Plan
+from swarmtag_core.mavlink import AUTOPILOT_COMPONENT, mav
+from swarmtag_core.mavlink.transports import open_transport
+from swarmtag_core.storage.files import write_whole
+from swarmtag_sim.bridges.parameter_sync import ParameterSync
 from swarmtag_sim.bridges.px4_sensors import MOTORS_ID, RATE, Sensors, read_motors
 from swarmtag_sim.bridges.relay import End, carry
 from swarmtag_sim.physics.quadrotor import Quadrotor
@@ -30,39 +30,41 @@ class Controller(ExitStack):
     """It keeps its own time, so a thread feeds it by the wall clock."""
 
     def __init__(
-        self, plan: Plan, seat: Seat, spawn: Sequence[float], origin: Fix, folder: Path
+        self, plan: Plan, instance: Instance, spawn: Sequence[float], origin: Fix, folder: Path
     ) -> None:
         super().__init__()
         self.vehicle = Quadrotor(plan.scenario, spawn, 1 / RATE)
-        self.backup = folder / f"vehicle-{seat.vehicle}.params"
-        self.name = f"The flight controller at {seat.controller}"
-        self._plan, self._seat = plan, seat
-        self._sensors = Sensors(self.vehicle, seat.vehicle, origin)
+        self.backup = folder / f"vehicle-{instance.vehicle}.params"
+        self.name = f"The flight controller at {instance.controller}"
+        self._plan, self._instance = plan, instance
+        self._sensors = Sensors(self.vehicle, instance.vehicle, origin)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._feed, daemon=True)
 
     def connect(self) -> None:
         """Check it, back its parameters up, and only then fit it to the airframe."""
-        plan, seat = self._plan, self._seat
+        plan, instance = self._plan, self._instance
         self._line, *self._users = (
             End(self.enter_context(closing(open_transport(address))))
-            for address in (seat.controller or "", seat.far_end, plan.operator_end(seat))
+            for address in (
+                instance.controller or "",
+                instance.far_end,
+                plan.operator_end(instance),
+            )
         )
-        fitting = Fitting(self._line.transport, seat.vehicle, PX4)
-        self._check(fitting)
-        if not _wait(fitting.download, fitting.is_stuck):
+        sync = ParameterSync(self._line.transport, instance.vehicle, PX4)
+        self._check(sync)
+        if not _wait(sync.download, sync.is_stuck):
             raise RunError(f"{self.name} did not give all of its parameters, so none was changed.")
-        write_whole(self.backup, format_backup(seat.vehicle, fitting.known).encode())
+        write_whole(self.backup, format_backup(instance.vehicle, sync.known).encode())
 
         ours = [*PX4.parameters(plan.scenario), *PX4.tuning(plan.scenario)]
         wanted = with_chosen(ours, plan.firmware.parameters.get(PX4.name, {}))
-        before = [
-            Parameter(p.name, fitting.known[p.name]) for p in wanted if p.name in fitting.known
-        ]
+        before = [Parameter(p.name, sync.known[p.name]) for p in wanted if p.name in sync.known]
         self.callback(self._restore, before)
-        if not _wait(lambda now: not fitting.settle(wanted, now), fitting.is_stuck):
-            wrong = parameters.unsettled(wanted, fitting.known)[0]
-            raise InputError(fitting.explain(self.name, wrong))
+        if not _wait(lambda now: not sync.settle(wanted, now), sync.is_stuck):
+            wrong = parameters.unsettled(wanted, sync.known)[0]
+            raise InputError(sync.explain(self.name, wrong))
 
     def start(self) -> None:
         self._heard_at = time.monotonic()
@@ -74,14 +76,14 @@ class Controller(ExitStack):
         if time.monotonic() - self._heard_at > SILENCE:
             raise RunError(f"{self.name} has been silent for {SILENCE:g} s.")
 
-    def _check(self, fitting: Fitting) -> None:
+    def _check(self, sync: ParameterSync) -> None:
         deadline = time.monotonic() + SILENCE
-        if not _wait(fitting.meet, lambda now: now > deadline):
+        if not _wait(sync.meet, lambda now: now > deadline):
             raise InputError(
                 f"{self.name} sends no heartbeat. Check the cable and the baud rate, and close "
                 "any other ground station that has the port."
             )
-        heartbeat, vehicle = fitting.heartbeat, self._seat.vehicle
+        heartbeat, vehicle = sync.heartbeat, self._instance.vehicle
         if heartbeat.autopilot != PX4.autopilot_type:
             raise InputError(f"{self.name} does not run PX4. No other firmware has HITL.")
         # In HITL, PX4 starts no driver for its motors. Outside it, nothing may be fed or set.
@@ -99,9 +101,9 @@ class Controller(ExitStack):
             )
 
     def _restore(self, before: list[Parameter]) -> None:
-        fitting = Fitting(self._line.transport, self._seat.vehicle, PX4)
+        sync = ParameterSync(self._line.transport, self._instance.vehicle, PX4)
         deadline = time.monotonic() + RESTORE_PATIENCE
-        if not _wait(lambda now: not fitting.settle(before, now), lambda now: now > deadline):
+        if not _wait(lambda now: not sync.settle(before, now), lambda now: now > deadline):
             print(f"{self.name} did not take its parameters back. Load {self.backup} into it.")
 
     def _feed(self) -> None:

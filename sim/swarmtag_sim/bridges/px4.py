@@ -7,10 +7,10 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from swarmtag.errors import InputError
-from swarmtag.firmware.interface import Parameter
-from swarmtag.mavlink.framing import CHECKSUM, HEADER, split_frames
-from swarmtag.plan import LOOPBACK
+from swarmtag_core.errors import InputError
+from swarmtag_core.firmware.interface import Parameter
+from swarmtag_core.live.plan import LOOPBACK
+from swarmtag_core.mavlink.framing import CHECKSUM, HEADER, split_frames
 from swarmtag_sim.bridges.px4_sensors import MOTORS_ID, RATE, Sensors, read_motors
 from swarmtag_sim.bridges.sitl import Sitl, wait_at_most
 
@@ -95,7 +95,7 @@ class Px4Sitl(Sitl):
 
     def _own(self) -> list[Parameter]:
         return [
-            Parameter("MAV_SYS_ID", self._seat.vehicle),
+            Parameter("MAV_SYS_ID", self._instance.vehicle),
             Parameter("SDLOG_PROFILE", 1),  # its usual topics
             Parameter("SYS_DM_BACKEND", 1),  # missions in memory
             Parameter("MC_AT_EN", 0),
@@ -111,7 +111,7 @@ class Px4Sitl(Sitl):
                 f"PX4's start-up files are not in {startup}. Name the program where it was built, "
                 "as in build/px4_sitl_default/bin/px4."
             )
-        self._sensors = Sensors(self.vehicle, self._seat.vehicle, self._origin)
+        self._sensors = Sensors(self.vehicle, self._instance.vehicle, self._origin)
         self._listener = self.enter_context(socket.create_server((LOOPBACK, 0)))
         instance = self._listener.getsockname()[1] - FIRST_PORT
         for litter in ("px4_lock", "px4-sock"):

@@ -10,10 +10,10 @@ import struct
 import numpy as np
 from fastcrc.crc16 import mcrf4xx
 
-from swarmtag import columns as col
-from swarmtag.frames import Fix, to_fix
-from swarmtag.mavlink import mav
-from swarmtag.mavlink.framing import HEADER, MAGIC
+from swarmtag_core import columns as col
+from swarmtag_core.frames import Fix, to_fix
+from swarmtag_core.mavlink import mav
+from swarmtag_core.mavlink.framing import HEADER, MAGIC
 from swarmtag_sim.physics.quadrotor import Quadrotor
 
 RATE = 250  # Hz, of the IMU

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from swarmtag.mavlink.framing import Frame, split_frames
-from swarmtag.mavlink.transports import Transport
+from swarmtag_core.mavlink.framing import Frame, split_frames
+from swarmtag_core.mavlink.transports import Transport
 
 
 class End:

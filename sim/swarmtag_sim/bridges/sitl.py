@@ -11,13 +11,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from swarmtag.errors import InputError, RunError
-from swarmtag.firmware import BY_NAME
-from swarmtag.firmware.interface import Parameter, with_chosen
-from swarmtag.frames import Fix
-from swarmtag.mavlink.transports import open_transport
-from swarmtag.plan import Plan, Seat
-from swarmtag_sim.bridges.fitting import Fitting
+from swarmtag_core.errors import InputError, RunError
+from swarmtag_core.firmware import BY_NAME
+from swarmtag_core.firmware.interface import Parameter, with_chosen
+from swarmtag_core.frames import Fix
+from swarmtag_core.live.plan import Instance, Plan
+from swarmtag_core.mavlink.transports import open_transport
+from swarmtag_sim.bridges.parameter_sync import ParameterSync
 from swarmtag_sim.bridges.relay import End, carry
 from swarmtag_sim.bridges.terminal import Terminal
 from swarmtag_sim.physics.quadrotor import Quadrotor
@@ -35,51 +35,53 @@ class Sitl(ExitStack, ABC):
     _socket: socket.socket  # for physics
 
     def __init__(
-        self, plan: Plan, seat: Seat, spawn: Sequence[float], origin: Fix, folder: Path
+        self, plan: Plan, instance: Instance, spawn: Sequence[float], origin: Fix, folder: Path
     ) -> None:
         super().__init__()
         self.vehicle = Quadrotor(plan.scenario, spawn, self.PHYSICS_STEP)
         self.steps = 0
-        self.title = BY_NAME[seat.autopilot].title
-        self.name = f"Vehicle {seat.vehicle}'s {self.title}"
-        self._plan, self._seat, self._origin = plan, seat, origin
+        self.title = BY_NAME[instance.autopilot].title
+        self.name = f"Vehicle {instance.vehicle}'s {self.title}"
+        self._plan, self._instance, self._origin = plan, instance, origin
         self._folder = folder.resolve()
-        self._log = self._folder / "logs" / f"firmware-{seat.vehicle}.log"
-        self._program = Path(plan.firmware.programs[seat.autopilot])
+        self._log = self._folder / "logs" / f"firmware-{instance.vehicle}.log"
+        self._program = Path(plan.firmware.programs[instance.autopilot])
         self._heard = (0, time.monotonic())  # a count of steps, and when it was first seen
 
     def start(self) -> None:
-        plan, seat, firmware = self._plan, self._seat, BY_NAME[self._seat.autopilot]
+        plan, instance, firmware = self._plan, self._instance, BY_NAME[self._instance.autopilot]
         # PX4's scripts would stumble over a space in the name of the run's folder.
         self._home = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="swarmtag-")))
         if plan.firmware.keep_logs:
-            kept = self._folder / "firmware" / f"vehicle-{seat.vehicle}"
+            kept = self._folder / "firmware" / f"vehicle-{instance.vehicle}"
             kept.mkdir(parents=True)
             (self._home / self.LOG_FOLDER).symlink_to(kept)
         lines = [self.enter_context(closing(Terminal())) for _ in range(2)]
         self._relays = [
             (End(line), End(self.enter_context(closing(open_transport(address)))))
-            for line, address in zip(lines, (seat.far_end, plan.operator_end(seat)), strict=True)
+            for line, address in zip(
+                lines, (instance.far_end, plan.operator_end(instance)), strict=True
+            )
         ]
         self._agent_line = lines[0]
-        self._fitting = Fitting(self._agent_line, seat.vehicle, firmware)
+        self._sync = ParameterSync(self._agent_line, instance.vehicle, firmware)
         ours = (*firmware.parameters(plan.scenario), *firmware.tuning(plan.scenario), *self._own())
-        self._wanted = with_chosen(ours, plan.firmware.parameters.get(seat.autopilot, {}))
+        self._wanted = with_chosen(ours, plan.firmware.parameters.get(instance.autopilot, {}))
         values = {name: v for entry in self._wanted for name, v in entry.spellings.items()}
         self._launch(values, *(line.path for line in lines))
 
     def boot(self) -> bool:
         """Run for a moment on the ground. Returns whether every parameter has been read back."""
         self._idle()
-        now, fitting = self.steps * self.STEP, self._fitting
+        now, sync = self.steps * self.STEP, self._sync
         self._relays[1][0].read()
-        if fitting.heartbeat is None and not fitting.meet(now):
+        if sync.heartbeat is None and not sync.meet(now):
             if now > BOOT_PATIENCE:
                 raise RunError(f"{self.name} sends no heartbeat.{self._last_output()}")
             return False
-        wrong = fitting.settle(self._wanted, now)
-        if wrong and fitting.is_stuck(now):
-            raise InputError(fitting.explain(self.name, wrong[0], self._output()))
+        wrong = sync.settle(self._wanted, now)
+        if wrong and sync.is_stuck(now):
+            raise InputError(sync.explain(self.name, wrong[0], self._output()))
         return not wrong
 
     def pass_in(self) -> None:

@@ -4,7 +4,7 @@ import os
 import select
 import tty
 
-from swarmtag.mavlink.transports import Device
+from swarmtag_core.mavlink.transports import Device
 
 
 class Terminal(Device):

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from swarmtag import columns as col
-from swarmtag.firmware.interface import Mode
-from swarmtag.firmware.px4 import HOLD_ON_LOSS, MODES
-from swarmtag.frames import Fix, Vector, from_fix
-from swarmtag.limits import Command
-from swarmtag.mavlink import POSITION_AND_YAW, RATES_AND_THRUST, Message, mav
-from swarmtag.scenario import Scenario
+from swarmtag_core import columns as col
+from swarmtag_core.firmware.interface import Mode
+from swarmtag_core.firmware.px4 import HOLD_ON_LOSS, MODES
+from swarmtag_core.frames import Fix, Vector, from_fix
+from swarmtag_core.game.limits import Command
+from swarmtag_core.game.scenario import Scenario
+from swarmtag_core.mavlink import POSITION_AND_YAW, RATES_AND_THRUST, Message, mav
 from swarmtag_sim.builtin import guidance
 
 BOOT_SECONDS = 1.0  # before it will arm

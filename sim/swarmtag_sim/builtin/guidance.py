@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from swarmtag import columns as col
-from swarmtag.frames import Vector, wrap_angle
-from swarmtag.limits import Command
-from swarmtag.scenario import GRAVITY, Scenario
+from swarmtag_core import columns as col
+from swarmtag_core.frames import Vector, wrap_angle
+from swarmtag_core.game.limits import Command
+from swarmtag_core.game.scenario import GRAVITY, Scenario
 
 STEP = 0.2  # s, at most: the gains are stable down to this rate
 POSITION_GAIN, HEIGHT_GAIN = 0.45, 0.8  # 1/s

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from swarmtag import columns as col
-from swarmtag.firmware.px4 import MODES, Px4, custom_mode
-from swarmtag.frames import Fix, to_fix
-from swarmtag.mavlink import AUTOPILOT_COMPONENT, Message, mav, telemetry
-from swarmtag.mavlink.link import Link
+from swarmtag_core import columns as col
+from swarmtag_core.firmware.px4 import MODES, Px4, custom_mode
+from swarmtag_core.frames import Fix, to_fix
+from swarmtag_core.mavlink import AUTOPILOT_COMPONENT, Message, mav, telemetry
+from swarmtag_core.mavlink.link import Link
 from swarmtag_sim.builtin.commander import Commander
 
 PX4 = Px4()

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from swarmtag import columns as col
-from swarmtag.faults.schedule import draw_schedule
-from swarmtag.frames import Fix, to_fix
-from swarmtag.messages import NO_EPISODE, Direction, Role, Tick, pack_array
-from swarmtag.plan import Plan
-from swarmtag.results import Score
-from swarmtag.scenario import TEAMS
+from swarmtag_core import columns as col
+from swarmtag_core.frames import Fix, to_fix
+from swarmtag_core.game.fault_schedule import draw_schedule
+from swarmtag_core.game.results import Score
+from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.live.messages import NO_EPISODE, Direction, Role, Tick, pack_array
+from swarmtag_core.live.plan import Plan
 from swarmtag_sim.referee import Referee
 
 
@@ -23,7 +23,7 @@ class Game:
         self._scored = 0
         self._plan, self._origin = plan, origin
         self._paused = False
-        self._winds: np.ndarray | None = None  # [seats, steps, 2]
+        self._winds: np.ndarray | None = None  # [vehicles, steps, 2]
 
     @property
     def over(self) -> bool:
@@ -40,7 +40,7 @@ class Game:
         return {episode: self._results[episode] for episode in unscored if episode in self._results}
 
     def wind(self) -> np.ndarray | None:
-        """[seats, 2] for the next step, north and east, or None if it never changes."""
+        """[vehicles, 2] for the next step, north and east, or None if it never changes."""
         if self._winds is None:
             return None
         steady = (self._plan.scenario.wind.north, self._plan.scenario.wind.east)
@@ -64,11 +64,13 @@ class Game:
                 self._winds = np.array([draw(index).wind for index in range(scenario.size)])
         elif direction.phase != "play":
             self.referee.over[0] = True  # an episode that is called off has no result
-        self._paused, self._scored = direction.hold, direction.scored
+        self._paused, self._scored = direction.paused, direction.scored
         if direction.withdrawn and not self.over:
-            fates = self.referee.fate[0]
-            withdrawn = np.array([seat.vehicle in direction.withdrawn for seat in self._plan.seats])
-            fates[withdrawn & (fates == col.IN_PLAY)] = col.WITHDRAWN
+            play_statuses = self.referee.play_status[0]
+            withdrawn = np.array(
+                [instance.vehicle in direction.withdrawn for instance in self._plan.instances]
+            )
+            play_statuses[withdrawn & (play_statuses == col.IN_PLAY)] = col.WITHDRAWN
         return begins
 
     def judge(self, before: np.ndarray, after: np.ndarray) -> None:
@@ -80,17 +82,20 @@ class Game:
     def ticks(
         self, time: float, states: np.ndarray, last_frames: Iterable[int | None]
     ) -> Iterator[Tick]:
-        """For each seat, all that its agent may know."""
+        """For each instance, all that its agent may know."""
         sensed = self._sense(states) if self.running else {}
         step = int(self.referee.steps[0]) if self.running else None
-        fates, positions = self.referee.fate[0].tolist(), states[:, col.POSITION].tolist()
+        play_statuses, positions = (
+            self.referee.play_status[0].tolist(),
+            states[:, col.POSITION].tolist(),
+        )
         for index, last_frame in enumerate(last_frames):
             role: Role = "in play" if index in sensed else "waiting"
             yield Tick(
                 time,
                 self._plan.lockstep,
                 self.episode,
-                role if fates[index] == col.IN_PLAY else "out",
+                role if play_statuses[index] == col.IN_PLAY else "out",
                 self._origin,
                 to_fix(self._origin, *positions[index]),
                 *sensed.get(index, (0.0, 0.0, b"")),

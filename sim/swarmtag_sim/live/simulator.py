@@ -9,15 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from swarmtag.frames import SITE, Fix, to_fix
-from swarmtag.messages import Direction, Snapshot, pack_array
-from swarmtag.plan import Plan
-from swarmtag.start import start_states
-from swarmtag.wire import SIMULATOR, Spoke
+from swarmtag_core.frames import SITE, Fix, to_fix
+from swarmtag_core.game.start import start_states
+from swarmtag_core.live.messages import Direction, Snapshot, pack_array
+from swarmtag_core.live.plan import Plan
+from swarmtag_core.live.sockets import SIMULATOR, Spoke
+from swarmtag_sim.live.agent_monitor import PATIENCE, PROBE, AgentMonitor
+from swarmtag_sim.live.backend import Backend, parked
+from swarmtag_sim.live.backend_factory import group_instances, make_backend
 from swarmtag_sim.live.game import Game
-from swarmtag_sim.live.rig import Rig, parked
-from swarmtag_sim.live.rigging import group_seats, make_rig
-from swarmtag_sim.live.roll_call import PATIENCE, PROBE, RollCall
 
 ORIGIN_SPREAD = 100  # m either way
 SLICE = 0.02  # s by which firmware is kept abreast of the wall clock
@@ -38,30 +38,36 @@ class Simulator(ExitStack):
         self._digest = plan.digest()
         origin = draw_origin()
         self._game = Game(plan, origin)
-        self._agents = RollCall(plan)
+        self._agents = AgentMonitor(plan)
         self.callback(self._agents.close)
         self._ground = Spoke(plan.ground_address, SIMULATOR, Direction, plan.keys)
         self.callback(self._ground.close)
         self._direction = Direction("preflight", 0)
         self._ground_present = False
         self._steps = 0
-        has_firmware = any(seat.autopilot != "builtin" for seat in plan.seats)
+        has_firmware = any(instance.autopilot != "builtin" for instance in plan.instances)
         self._slices = max(round(self._period / SLICE), 1) if has_firmware else 1
         self._play_wall_seconds = self._episode_wall_seconds = 0.0
 
         self._states = parked(start_states(plan.scenario, plan.seed, 0))
-        self._rigs: list[tuple[Rig, list[int]]] = []
+        self._backends: list[tuple[Backend, list[int]]] = []
         self._game.warm_up(self._states)
         self._told = self._snapshot()
-        with ExitStack() as rigs:
-            for indices in group_seats(plan.seats):
-                seats = [plan.seats[i] for i in indices]
-                rig = make_rig(plan, seats, self._states[indices], origin, folder, tell)
-                rigs.callback(rig.close)
-                self._rigs.append((rig, indices))
-            self.push(rigs.pop_all())
-        places = {i: (rig, place) for rig, indices in self._rigs for place, i in enumerate(indices)}
-        self._speakers = [partial(rig.speak, place) for _, (rig, place) in sorted(places.items())]
+        with ExitStack() as backends:
+            for indices in group_instances(plan.instances):
+                instances = [plan.instances[i] for i in indices]
+                backend = make_backend(plan, instances, self._states[indices], origin, folder, tell)
+                backends.callback(backend.close)
+                self._backends.append((backend, indices))
+            self.push(backends.pop_all())
+        places = {
+            i: (backend, place)
+            for backend, indices in self._backends
+            for place, i in enumerate(indices)
+        }
+        self._speakers = [
+            partial(backend.speak, place) for _, (backend, place) in sorted(places.items())
+        ]
 
     @property
     def _time(self) -> float:
@@ -99,8 +105,8 @@ class Simulator(ExitStack):
         for number in range(1, self._slices + 1):
             share = number / self._slices
             time.sleep(max(deadline - (1 - share) * self._period - time.monotonic(), 0))
-            for rig, _ in self._rigs:
-                rig.keep_pace(share)
+            for backend, _ in self._backends:
+                backend.keep_pace(share)
 
     def _follow_ground(self) -> None:
         given_up = time.monotonic() + PATIENCE
@@ -116,19 +122,19 @@ class Simulator(ExitStack):
         if self._game.follow(self._direction):
             self._episode_wall_seconds = 0.0
             starts = start_states(self._plan.scenario, self._plan.seed, self._game.episode)
-            for rig, indices in self._rigs:
-                rig.line_up(starts[indices])
-                self._states[indices] = rig.states
+            for backend, indices in self._backends:
+                backend.line_up(starts[indices])
+                self._states[indices] = backend.states
 
     def _fly(self) -> None:
         last_frames = self._agents.close_tick()
         before = self._states.copy()
         wind = self._game.wind()
-        for rig, indices in self._rigs:
+        for backend, indices in self._backends:
             if wind is not None:
-                rig.blow(wind[indices])
-            rig.advance(last_frames if self._plan.lockstep else {})
-            self._states[indices] = rig.states
+                backend.blow(wind[indices])
+            backend.advance(last_frames if self._plan.lockstep else {})
+            self._states[indices] = backend.states
         self._steps += 1
         self._game.judge(before, self._states)
 
@@ -140,7 +146,7 @@ class Simulator(ExitStack):
             episode=game.episode,
             over=game.over,
             states=pack_array(self._states),
-            fates=referee.fate[0].tolist(),
+            play_statuses=referee.play_status[0].tolist(),
             held=(referee.held[0] * self._period).tolist(),
             holding=referee.holding[0].tolist(),
             score=referee.score(0),

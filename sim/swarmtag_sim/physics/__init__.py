@@ -4,13 +4,13 @@ from typing import Literal, Protocol, get_args
 
 import numpy as np
 
-from swarmtag.errors import InputError, suggest
-from swarmtag.scenario import Scenario
+from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.game.scenario import Scenario
 
 Physics = Literal["jsbsim", "equations"]
 
 
-class Fleet(Protocol):
+class Dynamics(Protocol):
     """Vehicles that follow body-rate and thrust commands, `period` seconds at a time."""
 
     states: np.ndarray  # [count, STATE_SIZE]
@@ -31,13 +31,13 @@ class Fleet(Protocol):
         """Fly one period on `commands`, [count, COMMAND_SIZE]. The rest stay where they are."""
 
 
-def make_fleet(physics: Physics, scenario: Scenario, count: int, period: float) -> Fleet:
+def make_dynamics(physics: Physics, scenario: Scenario, count: int, period: float) -> Dynamics:
     if physics == "jsbsim":
-        from swarmtag_sim.physics.jsbsim_fleet import JsbsimFleet
+        from swarmtag_sim.physics.jsbsim_dynamics import JsbsimDynamics
 
-        return JsbsimFleet(scenario, count, period)
+        return JsbsimDynamics(scenario, count, period)
     if physics == "equations":
-        from swarmtag_sim.physics.equation_fleet import EquationFleet
+        from swarmtag_sim.physics.equation_dynamics import EquationDynamics
 
-        return EquationFleet(scenario, count, period)
+        return EquationDynamics(scenario, count, period)
     raise InputError(f"Unknown physics '{physics}'. {suggest(physics, get_args(Physics))}")

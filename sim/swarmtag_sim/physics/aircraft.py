@@ -6,8 +6,8 @@ from pathlib import Path
 
 import jsbsim
 
-from swarmtag.frames import SITE_LATITUDE, SITE_LONGITUDE
-from swarmtag.scenario import Airframe
+from swarmtag_core.frames import SITE_LATITUDE, SITE_LONGITUDE
+from swarmtag_core.game.scenario import Airframe
 
 FOOT = 0.3048  # m
 POUND_FORCE = 4.4482216152605  # N

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from swarmtag import columns as col
-from swarmtag.scenario import Airframe, Scenario
+from swarmtag_core import columns as col
+from swarmtag_core.game.scenario import Airframe, Scenario
 from swarmtag_sim.physics.aircraft import FOOT, POUND_FORCE, aircraft, force, load, moment
-from swarmtag_sim.physics.jsbsim_fleet import STATE_PROPERTIES, Body
+from swarmtag_sim.physics.jsbsim_dynamics import STATE_PROPERTIES, Body
 
 # Forward, right and the sense of its yaw torque, in the order of both firmwares' X frame.
 ROTORS = ((1, 1, 1), (-1, -1, 1), (1, -1, -1), (-1, 1, -1))

@@ -16,9 +16,9 @@ export class World {
   constructor({ header, span, events }) {
     Object.assign(this, { header, span, events, scenario: header.scenario });
     this.period = 1 / this.scenario.clock.decision_rate;
-    // An object's numeric keys lose their order. The seats' is red first, then by id.
+    // An object's numeric keys lose their order. The instances' is red first, then by id.
     this.vehicles = ["red", "blue"]
-      .flatMap((team) => Object.entries(header.teams).filter((seat) => seat[1] === team))
+      .flatMap((team) => Object.entries(header.teams).filter((instance) => instance[1] === team))
       .map(([id, team], index) => ({ id: Number(id), team, index }));
     this.past = [];
     this.eventCount = 0;

@@ -1,1 +1,0 @@
-"""Faults that a scenario schedules by seed. They act alike in `match`, `eval` and training."""

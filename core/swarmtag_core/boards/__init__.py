@@ -1,0 +1,1 @@
+"""What the ground machine and a companion board share."""

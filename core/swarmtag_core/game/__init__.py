@@ -1,0 +1,1 @@
+"""The game as data: scenarios, starts, limits, observations, faults and scores."""

@@ -1,0 +1,262 @@
+"""The rules of a match as data. A scenario file names only what differs from `paper`."""
+
+import hashlib
+import math
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.game.faults import FOREVER, Fault, Faults, WindSpeed
+from swarmtag_core.storage.settings import Settings, Table, check_format, convert, merge, read_table
+
+FORMAT = 1
+GRAVITY = 9.80665  # m/s2
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("scenarios").glob("*.toml"))}
+
+SHARED = ("limits", "senses", "tag")  # tables that a file may give once for both teams
+
+TeamName = Literal["red", "blue"]
+TEAMS: tuple[TeamName, TeamName] = ("red", "blue")
+
+Length = Annotated[float, Meta(gt=0, le=10_000)]  # m
+Margin = Annotated[float, Meta(ge=0, le=1_000)]
+Positive = Annotated[float, Meta(gt=0, le=1_000)]
+Rate = Annotated[float, Meta(gt=0, le=5)]  # rad/s
+Count = Annotated[int, Meta(ge=0, le=64)]
+Gain = Annotated[float, Meta(ge=0.5, le=30)]  # 1/s
+
+
+class Clock(Settings, frozen=True):
+    decision_rate: Annotated[float, Meta(ge=0.5, le=50)]  # Hz
+    duration: Annotated[float, Meta(gt=0, le=FOREVER)]  # s
+
+    def __post_init__(self) -> None:
+        if self.duration < self.period:
+            raise ValueError(f"duration must be at least one decision step ({self.period:g} s).")
+
+    @property
+    def period(self) -> float:
+        return 1 / self.decision_rate
+
+    @property
+    def steps(self) -> int:
+        return self.steps_in(self.duration)
+
+    def steps_in(self, seconds: float) -> int:
+        """The fewest decision steps that last `seconds`."""
+        return math.ceil(seconds * self.decision_rate - 1e-9)
+
+
+class Arena(Settings, frozen=True):
+    radius: Length
+    floor: Length  # above ground
+    ceiling: Length
+    close_pass: Margin  # m between two vehicles
+
+    def __post_init__(self) -> None:
+        if self.floor >= self.ceiling:
+            raise ValueError(f"floor ({self.floor:g}) must be below ceiling ({self.ceiling:g}).")
+
+
+class Start(Settings, frozen=True):
+    low: Length  # above ground
+    high: Length
+    row_length: Annotated[int, Meta(ge=1, le=500)]
+    spacing: Length  # within a row and between rows
+    front: Length  # from the centre to each front row
+    position_jitter: Margin  # m either way, along and across the row
+    heading_jitter: Annotated[float, Meta(ge=0, le=math.pi)]  # rad either way
+
+    def __post_init__(self) -> None:
+        if self.low > self.high:
+            raise ValueError(f"low ({self.low:g}) must be at most high ({self.high:g}).")
+
+
+class Limits(Settings, frozen=True):
+    roll_rate: Rate
+    pitch_rate: Rate
+    yaw_rate: Rate
+    min_thrust: Annotated[float, Meta(ge=0, le=1)]  # x weight
+    max_thrust: Annotated[float, Meta(ge=1, le=10)]
+    tilt: Annotated[float, Meta(gt=0, le=1.2)]  # rad, of roll and of pitch
+
+
+class Senses(Settings, frozen=True):
+    range: Length
+    opponents: Count
+    mates: Count
+
+
+class Tag(Settings, frozen=True):
+    range: Length
+    half_angle: Annotated[float, Meta(gt=0, le=math.pi)]  # rad
+    hold: Positive  # s of holding that make a tag
+
+
+class Team(Settings, frozen=True):
+    size: Annotated[int, Meta(ge=1, le=500)]
+    limits: Limits
+    senses: Senses
+    tag: Tag  # this team's cone, and how long it must hold an opponent
+
+
+class Airframe(Settings, frozen=True):
+    """An X quadrotor."""
+
+    mass: Positive  # kg
+    inertia: tuple[Positive, Positive, Positive]  # kg m2, about roll, pitch and yaw
+    arm: Positive  # m from the centre to a rotor
+    rotor_thrust: Positive  # N, each at full power
+    rotor_torque_ratio: Positive  # N m of yaw torque per N of thrust
+    motor_lag: Annotated[float, Meta(gt=0, le=1)]  # s
+    drag: Margin  # N per (m/s)2 of airspeed
+    rate_gain: tuple[Gain, Gain, Gain]  # angular acceleration per rate error: 1 / rate lag
+
+    @property
+    def weight(self) -> float:
+        return self.mass * GRAVITY
+
+    @property
+    def hover_throttle(self) -> float:
+        """The share of full thrust that carries the weight."""
+        return self.weight / (4 * self.rotor_thrust)
+
+
+class Wind(Settings, frozen=True):
+    """The velocity of the air."""
+
+    north: WindSpeed
+    east: WindSpeed
+
+
+class Spread(Settings, frozen=True):
+    """How far real autopilots stray from the airframe's figures. Training draws from it."""
+
+    rate_lag: tuple[Positive, Positive]  # least and greatest factor on the rate lag
+    thrust_error: Annotated[float, Meta(ge=0, le=0.5)]  # share, either way
+    position_noise: Margin  # m, standard deviation of the own-state estimate
+    velocity_noise: Margin  # m/s
+    angle_noise: Margin  # rad
+
+    def __post_init__(self) -> None:
+        if self.rate_lag[0] > self.rate_lag[1]:
+            raise ValueError("rate_lag must give the lesser factor first.")
+
+
+class Scenario(Settings, frozen=True):
+    """In every array of vehicles, red comes first."""
+
+    format: Annotated[int, Meta(ge=1)]
+    clock: Clock
+    arena: Arena
+    start: Start
+    red: Team
+    blue: Team
+    airframe: Airframe
+    wind: Wind
+    spread: Spread
+    faults: Faults = Faults()
+
+    def __post_init__(self) -> None:
+        if not self.arena.floor < self.start.low <= self.start.high < self.arena.ceiling:
+            raise ValueError(
+                f"start.low and start.high must lie between arena.floor ({self.arena.floor:g}) "
+                f"and arena.ceiling ({self.arena.ceiling:g})."
+            )
+        for name in TEAMS:
+            self._check_team(name)
+        faults = self.faults
+        for fault in (*faults.link, *faults.sensor, *faults.wind, *faults.kill):
+            self._check_fault(fault)
+
+    def _check_fault(self, fault: Fault) -> None:
+        """One that could never act would let a test of it pass."""
+        members = slice(0, self.size) if fault.team == "both" else self.members(fault.team)
+        for number in fault.vehicles:
+            if not members.start < number <= members.stop:
+                whose = "the" if fault.team == "both" else f"{fault.team}'s"
+                raise ValueError(
+                    f"a fault names vehicle {number}, but {whose} vehicles are "
+                    f"{members.start + 1} to {members.stop}."
+                )
+        if fault.start >= self.clock.duration:
+            raise ValueError(
+                f"a fault's start is {fault.start:g}, but must be below clock.duration "
+                f"({self.clock.duration:g})."
+            )
+
+    def _check_team(self, name: TeamName) -> None:
+        team, start = self.team(name), self.start
+        rows = math.ceil(team.size / start.row_length)
+        depth = start.front + (rows - 1) * start.spacing
+        half_width = (min(team.size, start.row_length) - 1) * start.spacing / 2
+        reach = math.hypot(depth + start.position_jitter, half_width + start.position_jitter)
+        if reach >= self.arena.radius:
+            raise ValueError(
+                f"{team.size} {name} vehicles start up to {reach:.0f} m from the centre, outside "
+                f"arena.radius ({self.arena.radius:g}). Use fewer, or a larger arena such as "
+                "that of the scenario 'large'."
+            )
+        if team.limits.max_thrust * self.airframe.hover_throttle > 1:
+            raise ValueError(
+                f"{name}.limits.max_thrust is {team.limits.max_thrust:g} x weight, but the rotors "
+                f"give {1 / self.airframe.hover_throttle:.2f}. Raise airframe.rotor_thrust."
+            )
+
+    @property
+    def size(self) -> int:
+        return self.red.size + self.blue.size
+
+    def team(self, name: TeamName) -> Team:
+        return self.red if name == "red" else self.blue
+
+    def members(self, name: TeamName) -> slice:
+        """Where a team stands in an array of vehicles."""
+        return slice(0, self.red.size) if name == "red" else slice(self.red.size, self.size)
+
+    def digest(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()
+
+    def changed(self, **tables: object) -> "Scenario":
+        """A checked copy, as in `paper.changed(tag={"range": 30}, red={"size": 2})`."""
+        whole = msgspec.json.decode(msgspec.json.encode(self))
+        return convert(merge(whole, _per_team(tables)), Scenario, "scenario")
+
+
+def load_scenario(
+    source: str | Path = "paper", teams: str | None = None, rules: Table | None = None
+) -> Scenario:
+    """Read a shipped scenario or a TOML file, under `teams`, such as "8v16", and under `rules`."""
+    path = SHIPPED.get(str(source).lower(), Path(source))
+    if not path.exists():
+        hint = "" if path.suffix else " " + suggest(str(source), SHIPPED)
+        raise InputError(f"'{source}' is neither a shipped scenario nor a file.{hint}")
+    changes = read_table(path)
+    check_format(changes, FORMAT, source)
+    for name in (*changes, *(rules or ())):
+        if name not in (known := (*Scenario.__struct_fields__, *SHARED)):
+            raise InputError(f"{source}: unknown field '{name}'. {suggest(name, known)}")
+    table = merge(_per_team(read_table(SHIPPED["paper"])), _per_team(changes))
+    if teams is not None:
+        table = merge(table, team_sizes(teams))
+    if rules:
+        table = merge(table, _per_team(rules))
+    return convert(table, Scenario, source)
+
+
+def _per_team(table: Table) -> Table:
+    """Copy the tables that hold for both teams under each, where the team's own win."""
+    shared = {name: table[name] for name in SHARED if name in table}
+    rest = {name: value for name, value in table.items() if name not in shared}
+    return merge(dict.fromkeys(TEAMS, shared), rest)
+
+
+def team_sizes(teams: str) -> Table:
+    sizes = re.fullmatch(r"\s*(\d{1,9})\s*vs?\s*(\d{1,9})\s*", teams, re.IGNORECASE)
+    if not sizes:
+        raise InputError(f"Teams are written as red v blue, such as 8v16, not '{teams}'.")
+    return {name: {"size": int(size)} for name, size in zip(TEAMS, sizes.groups(), strict=True)}

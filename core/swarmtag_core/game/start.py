@@ -1,0 +1,30 @@
+"""Where each vehicle starts. A seed gives the same starts in `match`, `eval` and training."""
+
+import numpy as np
+
+from swarmtag_core import columns as col
+from swarmtag_core.frames import wrap_angle
+from swarmtag_core.game.scenario import TEAMS, Scenario
+
+
+def start_states(scenario: Scenario, seed: int, episode: int) -> np.ndarray:
+    """[vehicles, STATE_SIZE]: two blocks of rows that hover and face each other."""
+    rng = np.random.default_rng([seed, episode])
+    start = scenario.start
+    bearing = rng.uniform(-np.pi, np.pi)
+    states = np.zeros((scenario.size, col.STATE_SIZE))
+    for name, facing in zip(TEAMS, (bearing, bearing + np.pi), strict=True):
+        size = scenario.team(name).size
+        row, place = np.divmod(np.arange(size), start.row_length)
+        row_size = np.minimum(start.row_length, size - row * start.row_length)
+        ahead, right = rng.uniform(-start.position_jitter, start.position_jitter, (2, size))
+        ahead -= start.front + row * start.spacing
+        right += (place - (row_size - 1) / 2) * start.spacing
+        heading = facing + rng.uniform(-start.heading_jitter, start.heading_jitter, size)
+
+        team = states[scenario.members(name)]
+        team[:, col.NORTH] = ahead * np.cos(facing) - right * np.sin(facing)
+        team[:, col.EAST] = ahead * np.sin(facing) + right * np.cos(facing)
+        team[:, col.DOWN] = -rng.uniform(start.low, start.high, size)
+        team[:, col.YAW] = wrap_angle(heading)
+    return states

@@ -1,0 +1,79 @@
+"""Everything that the processes of one live run agree on before it starts."""
+
+import hashlib
+from typing import Literal
+
+import msgspec
+
+from swarmtag_core.game.scenario import Scenario, TeamName
+
+MAX_VEHICLES = 254  # MAVLink has 255 system ids, and the last is the ground station's
+LOOPBACK = "127.0.0.1"
+
+AutopilotName = Literal["builtin", "ardupilot", "px4"]
+
+
+class Instance(msgspec.Struct, frozen=True):
+    """One vehicle's place in the run."""
+
+    vehicle: int  # its MAVLink system id
+    team: TeamName
+    autopilot: AutopilotName
+    host: str | None  # the board that runs its agent; None for the launcher's machine
+    link: str  # the address by which its agent reaches its autopilot
+    far_end: str  # the same link, as the simulator opens it
+    operator_port: int  # on the simulator's machine, where the autopilot serves the ground station
+    controller: str | None = None  # the simulator's link to a flight controller in HITL
+
+
+class FirmwareChoices(msgspec.Struct, frozen=True):
+    """Both tables are by the autopilot's name."""
+
+    programs: dict[str, str] = {}
+    parameters: dict[str, dict[str, float]] = {}  # the user's own
+    keep_logs: bool = False
+    open_ports: bool = False  # whether ArduPilot may run outside a network of its own
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """A policy that a team may fly."""
+
+    name: str
+    sha256: str
+
+
+class Plan(msgspec.Struct, frozen=True, rename={"instances": "seats"}):
+    scenario: Scenario
+    seed: int
+    episodes: int
+    lockstep: bool
+    instances: tuple[Instance, ...]  # red first, as in every array of vehicles
+    entries: dict[TeamName, Entry]
+    offered: tuple[Entry, ...]  # all that the operator may pick from
+    simulator_host: str
+    simulator_port: int
+    ground_host: str
+    ground_port: int
+    page_port: int
+    start_at_once: bool = True  # else the operator starts the match, and ends the run
+    keys: str | None = None  # this machine's folder of keys, where links cross machines
+    page_host: str = LOOPBACK
+    forward: str | None = None  # the MAVLink address of another ground station
+    firmware: FirmwareChoices = FirmwareChoices()
+
+    def digest(self) -> str:
+        """Of all that the simulator and the ground station must have been given alike."""
+        shared = (self.scenario, self.seed, self.lockstep, self.instances)
+        return hashlib.sha256(msgspec.json.encode(shared)).hexdigest()[:16]
+
+    def operator_end(self, instance: Instance) -> str:
+        """Where the simulator listens for the operator, who sends to `simulator_host`."""
+        return f"udpin:{self.simulator_host}:{instance.operator_port}"
+
+    @property
+    def simulator_address(self) -> str:
+        return f"tcp://{self.simulator_host}:{self.simulator_port}"
+
+    @property
+    def ground_address(self) -> str:
+        return f"tcp://{self.ground_host}:{self.ground_port}"

@@ -1,0 +1,65 @@
+"""Finds MAVLink 2 frames in bytes. Decoding one costs more, so it is done later, if at all."""
+
+from functools import cache
+from struct import Struct
+from typing import NamedTuple
+
+import msgspec
+from fastcrc.crc16 import mcrf4xx
+
+from swarmtag_core.mavlink import Message, mav
+
+MAGIC = mav.PROTOCOL_MARKER_V2
+HEADER, CHECKSUM, SIGNATURE = 10, 2, 13  # bytes
+
+
+class Frame(NamedTuple):
+    sequence: int
+    system: int
+    component: int
+    message_id: int
+    data: bytes
+
+    def numbers(self) -> Message:
+        """Its message, if that has only plain numbers, at a fraction of the cost of pymavlink's
+        `decode`. It has the fields, `get_type` and `get_msgId`, and no more."""
+        kind, layout = _plain_kind(self.message_id)
+        payload = self.data[HEADER : HEADER + self.data[1]].ljust(layout.size, b"\0")
+        return kind(*layout.unpack_from(payload))
+
+
+@cache
+def _plain_kind(message_id: int) -> tuple[type, Struct]:
+    whole = mav.mavlink_map[message_id]
+    methods = {"get_type": lambda _: whole.msgname, "get_msgId": lambda _: message_id}
+    plain = msgspec.defstruct(whole.msgname, whole.ordered_fieldnames, namespace=methods)
+    return plain, whole.unpacker
+
+
+def split_frames(data: bytes) -> tuple[list[Frame], bytes]:
+    """The whole frames in `data`, and the start of an unfinished one.
+
+    A frame of another dialect cannot be checked, and is taken on trust if another follows it.
+    """
+    frames = []
+    start = data.find(MAGIC)
+    while 0 <= start <= len(data) - HEADER:
+        length, flags = data[start + 1], data[start + 2]
+        payload_end = start + HEADER + length
+        end = payload_end + CHECKSUM + SIGNATURE * flags
+        if flags > mav.MAVLINK_IFLAG_SIGNED:
+            start = data.find(MAGIC, start + 1)
+            continue
+        if end > len(data):
+            break
+        message_id = data[start + 7] | data[start + 8] << 8 | data[start + 9] << 16
+        if kind := mav.mavlink_map.get(message_id):
+            checksum = mcrf4xx(data[start + 1 : payload_end] + bytes([kind.crc_extra]))
+            whole = checksum == data[payload_end] | data[payload_end + 1] << 8
+        else:
+            whole = end == len(data) or data[end] == MAGIC
+        if whole:
+            sequence, system, component = data[start + 4 : start + 7]
+            frames.append(Frame(sequence, system, component, message_id, data[start:end]))
+        start = data.find(MAGIC, end if whole else start + 1)
+    return frames, data[start:] if start >= 0 else b""

@@ -1,0 +1,100 @@
+"""One end of a MAVLink connection."""
+
+import select
+import time
+from collections.abc import Container, Iterable
+from typing import Any
+
+from swarmtag_core.mavlink import Message, mav
+from swarmtag_core.mavlink.framing import Frame, split_frames
+from swarmtag_core.mavlink.transports import Transport, open_transport
+
+REORDER_SPAN = 64  # frames by which a repeated or overtaken one is known to trail the newest
+
+
+class Link:
+    """Speaks as `system` and `component`.
+
+    It hears the message ids in `wanted`, from the one (system, component) `sender` or from any.
+    Of those in `streams`, which hold only numbers, it decodes the newest that has arrived.
+
+    From one sender, a repeated or overtaken frame is dropped. After a long outage new frames can
+    look so too, and so a stream's are passed on: they carry a time to be judged by.
+    """
+
+    def __init__(
+        self,
+        address: str | Transport,
+        system: int,
+        component: int,
+        wanted: Container[int],
+        streams: Container[int] = (),
+        sender: tuple[int, int] | None = None,
+    ) -> None:
+        self._transport = open_transport(address) if isinstance(address, str) else address
+        self._codec = mav.MAVLink(None, system, component)
+        self._wanted, self._streams, self._sender = wanted, streams, sender
+        self._unfinished = b""
+        self._peer: Any = None
+        self.last_sent: int | None = None  # sequence numbers
+        self.last_heard: int | None = None
+        self.heard = self.lost = 0  # frames
+
+    def fileno(self) -> int:
+        return self._transport.fileno()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def send(self, messages: Iterable[Message]) -> None:
+        codec, data = self._codec, b""
+        for message in messages:
+            data += message.pack(codec)
+            self.last_sent, codec.seq = codec.seq, (codec.seq + 1) % 256
+        if data:
+            self._transport.write(data, self._peer)
+
+    def receive(self) -> list[Message]:
+        frames: dict[object, Frame] = {}
+        for chunk, peer in self._transport.read():
+            found, unfinished = split_frames(self._unfinished + chunk)
+            if self._transport.is_stream:
+                self._unfinished = unfinished
+            for frame in found:
+                if self._sender not in (None, (frame.system, frame.component)):
+                    continue
+                streamed = frame.message_id in self._streams
+                if not self._count(frame.sequence):
+                    if streamed:
+                        frames[object()] = frame
+                elif frame.message_id in self._wanted:
+                    self._peer = peer
+                    frames[frame.message_id if streamed else object()] = frame
+        return [message for frame in frames.values() if (message := self._decode(frame))]
+
+    def receive_through(self, sequence: int | None, patience: float) -> list[Message]:
+        """Receive until the frame of that number, which is known to be on its way, is in."""
+        messages, deadline = self.receive(), time.monotonic() + patience
+        while sequence not in (None, self.last_heard) and (left := deadline - time.monotonic()) > 0:
+            poller = select.poll()
+            poller.register(self, select.POLLIN)
+            poller.poll(left * 1000)
+            messages += self.receive()
+        return messages
+
+    def _count(self, sequence: int) -> bool:
+        """Returns whether the frame is new."""
+        gap = 0 if self.last_heard is None else (sequence - self.last_heard - 1) % 256
+        if self._sender and gap >= 256 - REORDER_SPAN:
+            return False
+        self.lost += gap if gap < 128 else 0
+        self.heard, self.last_heard = self.heard + 1, sequence
+        return True
+
+    def _decode(self, frame: Frame) -> Message | None:
+        if frame.message_id in self._streams:
+            return frame.numbers()
+        try:
+            return self._codec.decode(bytearray(frame.data))
+        except mav.MAVError:
+            return None

@@ -1,0 +1,21 @@
+"""A vehicle's state, as an autopilot tells it."""
+
+import math
+from collections.abc import Sequence
+
+from swarmtag_core import columns as col
+from swarmtag_core.frames import Fix, to_fix
+from swarmtag_core.mavlink import Message, mav
+
+MAX_SPEED = 327  # m/s, which fills the field
+
+
+def attitude(state: Sequence[float], milliseconds: int) -> Message:
+    return mav.MAVLink_attitude_message(milliseconds, *state[col.ATTITUDE], *state[col.RATES])
+
+
+def global_position(state: Sequence[float], milliseconds: int, origin: Fix) -> Message:
+    velocity = [round(min(max(v, -MAX_SPEED), MAX_SPEED) * 100) for v in state[col.VELOCITY]]
+    height, heading = round(-state[col.DOWN] * 1000), int(math.degrees(state[col.YAW]) % 360 * 100)
+    fix = to_fix(origin, *state[col.POSITION])
+    return mav.MAVLink_global_position_int_message(milliseconds, *fix, height, *velocity, heading)

@@ -1,0 +1,1 @@
+"""The model file, which is the whole policy, and what keeps it from doing harm."""

@@ -1,0 +1,184 @@
+"""The model file, which is the whole policy, and its runner."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+import onnxruntime
+
+from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.scenario import Scenario, TeamName
+from swarmtag_core.policy.external_data import refers_to_files
+from swarmtag_core.policy.watchdog import Watchdog
+from swarmtag_core.storage.settings import check_format
+
+FORMAT = 1
+CARD_KEY = "swarmtag"  # of the ONNX metadata entry that holds the card, as JSON
+MAX_MODEL_BYTES = 64_000_000
+SELF_TEST_TOLERANCE = 1e-3
+PATIENCE = 20.0  # s for one run of a model, unless its user sets less
+CPU_PROVIDER = "CPUExecutionProvider"
+
+
+class ModelError(InputError):
+    """A model gave no command that could be flown."""
+
+
+def _length(size: int) -> msgspec.Meta:
+    return msgspec.Meta(min_length=size, max_length=size)
+
+
+class Example(msgspec.Struct):
+    """One vehicle's inputs, with the command that the model gave for them from a blank memory."""
+
+    own: Annotated[list[float], _length(col.OWN_SIZE)]
+    contacts: list[Annotated[list[float], _length(col.CONTACT_SIZE)]]
+    rules: Annotated[list[float], _length(col.RULES_SIZE)]
+    command: Annotated[list[float], _length(col.COMMAND_SIZE)]
+
+    def observation(self) -> Observation:
+        contacts = np.array(self.contacts, np.float32).reshape(1, -1, col.CONTACT_SIZE)
+        mask = np.ones(contacts.shape[:2], np.float32)
+        own, rules = np.array([self.own], np.float32), np.array([self.rules], np.float32)
+        return Observation(own, contacts, mask, rules)
+
+
+class Card(msgspec.Struct):
+    """What a model file says of itself."""
+
+    format: int
+    decision_rate: float | None  # Hz; None for a policy that suits any
+    airframe: dict[str, Any] | None  # the scenario's tables in training; None where any suits
+    limits: dict[str, Any] | None
+    provenance: dict[str, Any]  # how it was made: command, seed, samples, versions
+    examples: list[Example]
+
+
+class Policy:
+    """A loaded model that has passed its self-test.
+
+    Its inputs are the fields of `Observation` and its output is `command`, [batch, COMMAND_SIZE].
+    A recurrent one also takes `memory`, [batch, memory_size], and gives `next_memory`.
+    """
+
+    def __init__(self, model: bytes, name: str, provider: str = CPU_PROVIDER) -> None:
+        self.name = name
+        self.sha256 = hashlib.sha256(model).hexdigest()
+        self._session = _open_session(model, name, provider)
+        self.card = _read_card(self._session, name)
+        shapes = {node.name: node.shape for node in self._session.get_inputs()}
+        self._inputs = [field for field in Observation._fields if field in shapes]
+        self.memory_size: int = shapes.get("memory", [0])[-1]
+        if not isinstance(self.memory_size, int):
+            raise InputError(f"{name}: its memory has no fixed size. Export it again.")
+        self._outputs = ["command", "next_memory"] if self.memory_size else ["command"]
+        self._watchdog = Watchdog(PATIENCE)
+        self._self_test()
+
+    @classmethod
+    def load(cls, path: Path, provider: str = CPU_PROVIDER) -> "Policy":
+        try:
+            if path.stat().st_size > MAX_MODEL_BYTES:
+                raise InputError(f"{path}: a model may hold {MAX_MODEL_BYTES:,} bytes at most.")
+            return cls(path.read_bytes(), str(path), provider)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}.") from None
+
+    def blank_memory(self, batch: int) -> np.ndarray:
+        return np.zeros((batch, self.memory_size), np.float32)
+
+    def act(self, observation: Observation, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Commands, not yet limited, and the memory for the next decision."""
+        feed = {field: getattr(observation, field) for field in self._inputs}
+        if self.memory_size:
+            feed["memory"] = memory
+        try:
+            with self._watchdog as options:
+                command, *next_memory = self._session.run(self._outputs, feed, options)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            if self._watchdog.fired:
+                raise ModelError(f"{self.name} gave no answer in {self.patience:g} s.") from None
+            raise ModelError(f"{self.name} failed: {str(error).strip()}") from None
+        if command.shape != (len(observation.own), col.COMMAND_SIZE):
+            raise ModelError(f"{self.name} gave commands of the shape {command.shape}.")
+        return command, next_memory[0] if next_memory else memory
+
+    @property
+    def patience(self) -> float:
+        """Seconds after which `act` stops the model."""
+        return self._watchdog.patience
+
+    @patience.setter
+    def patience(self, seconds: float) -> None:
+        if seconds != self.patience:
+            self._watchdog = Watchdog(seconds)
+
+    def check_fit(self, scenario: Scenario, team: TeamName) -> list[str]:
+        """Refuse a scenario that the model cannot play, and return warnings for the rest."""
+        card, rate = self.card, scenario.clock.decision_rate
+        if card.decision_rate not in (None, rate):
+            raise InputError(
+                f"{self.name} was trained for {card.decision_rate:g} decisions a second, but the "
+                f"scenario has {rate:g}. Change clock.decision_rate, or train on this scenario."
+            )
+        warnings = []
+        for table, trained, given in (
+            ("another airframe", card.airframe, scenario.airframe),
+            ("other limits", card.limits, scenario.team(team).limits),
+        ):
+            now = msgspec.json.decode(msgspec.json.encode(given))
+            if trained and (differing := [key for key in trained if trained[key] != now.get(key)]):
+                details = "; ".join(
+                    f"{key} {trained[key]}, now {now.get(key)}" for key in differing
+                )
+                warnings.append(f"{self.name} was trained for {table} ({details}).")
+        return warnings
+
+    def _self_test(self) -> None:
+        if not self.card.examples:
+            raise InputError(f"{self.name}: its card has no self-test. Export it again.")
+        for example in self.card.examples:
+            command, _ = self.act(example.observation(), self.blank_memory(1))
+            if not np.allclose(command, example.command, rtol=0, atol=SELF_TEST_TOLERANCE):
+                raise InputError(
+                    f"{self.name} fails its self-test: it gave {command.tolist()} where its card "
+                    f"says {example.command}. Export it again."
+                )
+
+
+def _open_session(model: bytes, name: str, provider: str) -> onnxruntime.InferenceSession:
+    available = onnxruntime.get_available_providers()
+    if provider not in available:
+        raise InputError(f"ONNX Runtime here has no {provider}. {suggest(provider, available)}")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    try:
+        if refers_to_files(model):
+            raise ValueError("it refers to outside files")
+        session = onnxruntime.InferenceSession(model, options, [provider], enable_fallback=False)
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise InputError(
+            f"{name} is not a whole ONNX model in one file: {str(error).strip().rstrip('.')}. "
+            "Make one with `swarmtag export`."
+        ) from None
+    # A provider whose libraries are missing is left out with only a line in the log.
+    if provider not in session.get_providers():
+        raise InputError(f"{provider} did not start. Install the libraries that it needs.")
+    return session
+
+
+def _read_card(session: onnxruntime.InferenceSession, name: str) -> Card:
+    text = session.get_modelmeta().custom_metadata_map.get(CARD_KEY)
+    if text is None:
+        raise InputError(f"{name} is an ONNX file but no policy. Make one with `swarmtag export`.")
+    try:
+        check_format(msgspec.json.decode(text, type=dict), FORMAT, name)
+        return msgspec.json.decode(text, type=Card)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{name}: its card is damaged: {error}. Export it again.") from None

@@ -1,0 +1,130 @@
+"""Reads the TOML files that users write (scenarios, recipes, studies, fleets) into structs."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from swarmtag_core.errors import InputError, suggest
+
+MAX_FILE_BYTES = 1_000_000
+
+Table = dict[str, Any]
+T = TypeVar("T")
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A table of a settings file. A `ValueError` from `__post_init__` reaches the user."""
+
+
+def read_table(path: Path) -> Table:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: a settings file may hold {MAX_FILE_BYTES:,} bytes at most.")
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path}: this is not valid TOML: {error}.") from None
+
+
+def read_assignments(assignments: Iterable[str]) -> Table:
+    """The table that options such as `--set reward.tag=2` stand for. Bare words are text."""
+    table: Table = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"'{assignment}' is not of the form key=value.")
+        try:
+            value = msgspec.toml.decode(f"value = {text}")["value"]
+        except msgspec.DecodeError:
+            value = text.strip()
+        for name in reversed(key.strip().split(".")):
+            value = {name: value}
+        table = merge(table, value)
+    return table
+
+
+def merge(base: Table, changes: Table) -> Table:
+    """`base` with `changes` laid over it, table by table."""
+    merged = dict(base)
+    for name, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(name), dict)
+        merged[name] = merge(base[name], value) if both_tables else value
+    return merged
+
+
+def convert(table: Table, kind: type[T], source: object) -> T:
+    """Build `kind` from `table`, or name the field of `source` that is wrong and say why."""
+    try:
+        return msgspec.convert(_tidy(table, inspect.type_info(kind), ""), kind)
+    except (ValueError, msgspec.ValidationError) as error:
+        message, _, place = str(error).removesuffix("`").partition(" - at `$.")
+        raise InputError(f"{source}: {place + ': ' if place else ''}{message}") from None
+
+
+def check_format(table: Table, newest: int, source: object) -> None:
+    version = table.get("format", newest)
+    if isinstance(version, int | float) and version > newest:
+        raise InputError(
+            f"{source}: format {version} is newer than this swarmtag reads ({newest}). "
+            "Upgrade swarmtag."
+        )
+
+
+def _tidy(value: Any, kind: inspect.Type, place: str) -> Any:
+    """Forgive what has one meaning, and explain what msgspec would only refuse."""
+    match kind, value:
+        case inspect.Metadata(), _:
+            return _tidy(value, kind.type, place)
+        case inspect.UnionType(types=(only, inspect.NoneType())), _:
+            return _tidy(value, only, place)
+        case inspect.StructType(), dict():
+            fields = {field.encode_name: field.type for field in kind.fields}
+            prefix = f"{place}." if place else ""
+            for name in value:
+                if name not in fields:
+                    raise ValueError(f"unknown field '{prefix}{name}'. {suggest(name, fields)}")
+            return {name: _tidy(item, fields[name], prefix + name) for name, item in value.items()}
+        case inspect.CollectionType(item_type=inspect.StructType()), dict():
+            raise ValueError(f"{place} may come many times, so write [[{place}]].")
+        case inspect.CollectionType(), str() | int() | float():
+            raise ValueError(f"{place} is a list, so write [{value!r}].")
+        case inspect.IntType() | inspect.FloatType(), str():
+            raise ValueError(
+                f"{place} is {value!r}, but must be a number, with no quotes or commas."
+            )
+        case inspect.DictType(), dict():
+            return {k: _tidy(item, kind.value_type, f"{place}.{k}") for k, item in value.items()}
+        case inspect.CollectionType(), list():
+            return [_tidy(item, kind.item_type, f"{place}[{i}]") for i, item in enumerate(value)]
+        case inspect.TupleType(), list() if len(value) == len(kind.item_types):
+            return [_tidy(v, kind.item_types[i], f"{place}[{i}]") for i, v in enumerate(value)]
+        case inspect.LiteralType(), str():
+            choices = {str(choice).lower(): choice for choice in kind.values}
+            if value.strip().lower() not in choices:
+                raise ValueError(f"{place} cannot be '{value}'. {suggest(value, choices)}")
+            return choices[value.strip().lower()]
+        case inspect.IntType() | inspect.FloatType(), int() | float():
+            _check_range(value, kind, place)
+            whole = isinstance(value, float) and value.is_integer()
+            return int(value) if whole and isinstance(kind, inspect.IntType) else value
+    return value
+
+
+def _check_range(value: float, kind: inspect.IntType | inspect.FloatType, place: str) -> None:
+    bounds = {
+        "above": (kind.gt, kind.gt is None or value > kind.gt),
+        "at least": (kind.ge, kind.ge is None or value >= kind.ge),
+        "below": (kind.lt, kind.lt is None or value < kind.lt),
+        "at most": (kind.le, kind.le is None or value <= kind.le),
+    }
+    if -math.inf < value < math.inf and all(holds for _, holds in bounds.values()):
+        return
+    allowed = [f"{words} {bound:g}" for words, (bound, _) in bounds.items() if bound is not None]
+    raise ValueError(f"{place} is {value}, but must be {' and '.join(allowed) or 'finite'}.")

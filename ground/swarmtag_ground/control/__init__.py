@@ -1,0 +1,1 @@
+"""Match control. It has no socket and no clock."""

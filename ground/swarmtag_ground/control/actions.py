@@ -1,0 +1,111 @@
+"""What an operator can ask for, when, and what counts as a vehicle's confirmation."""
+
+from typing import Literal
+
+import msgspec
+
+from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.game.scenario import TeamName
+from swarmtag_core.live.messages import Report
+from swarmtag_core.live.plan import Plan
+from swarmtag_ground.control.progress import Progress
+
+Action = Literal[
+    "check", "policy", "start", "hold", "resume", "land", "withdraw", "restore", "rematch", "end"
+]
+
+
+class Control(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    action: Action
+    team: TeamName | None = None  # for `policy`
+    policy: str | None = None
+    vehicle: int | None = None  # for `withdraw` and `restore`
+
+    def __str__(self) -> str:
+        words = (self.action, self.team, self.policy, self.vehicle)
+        return " ".join(str(word) for word in words if word is not None)
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """Which of the vehicles that a control concerns have done as it asks."""
+
+    number: int
+    control: Control
+    confirmed: list[int]
+    waiting: dict[int, str]  # the others, each with the reason
+
+
+def allowed_actions(progress: Progress) -> list[Action]:
+    flying = progress.phase in ("staging", "play")
+    allowed: dict[Action, bool] = {
+        "check": True,
+        "policy": progress.phase != "play",
+        "start": progress.phase == "preflight" and not progress.to_play,
+        "hold": flying and not progress.paused,
+        "resume": progress.paused,
+        "land": flying,
+        "withdraw": True,
+        "restore": bool(progress.withdrawn),
+        "rematch": progress.phase in ("play", "landing")
+        or (progress.phase == "preflight" and progress.episode > 0 and not progress.to_play),
+        "end": True,
+    }
+    return [action for action, may in allowed.items() if may and progress.phase != "done"]
+
+
+def obey(control: Control, progress: Progress, plan: Plan) -> Progress:
+    """The run as the control leaves it. Raises `InputError` for one that makes no sense now."""
+    if control.action not in (allowed := allowed_actions(progress)):
+        phase = "a hold" if progress.paused else f"the {progress.phase} phase"
+        raise InputError(
+            f"'{control.action}' is not possible in {phase}. These are: {', '.join(allowed)}."
+        )
+    changes: dict[str, object] = {}
+    match control.action:
+        case "policy":
+            offered = {entry.name: entry for entry in plan.offered}
+            if control.team is None or control.policy is None:
+                raise InputError("Name a team and a policy.")
+            if control.policy not in offered:
+                hint = suggest(control.policy, offered)
+                raise InputError(f"This run has no policy '{control.policy}'. {hint}")
+            entries = progress.entries | {control.team: offered[control.policy]}
+            first = progress.episode + (progress.phase == "landing")
+            changes = {"picks": progress.picks | {first: entries}}
+        case "start" | "rematch" if progress.phase == "preflight":
+            changes = {"to_play": plan.episodes if control.action == "start" else 1}
+        case "rematch":
+            changes = {"phase": "staging", "episode": progress.episode + 1, "paused": False}
+            changes["to_play"] = max(progress.to_play, 1)
+        case "hold" | "resume":
+            changes = {"paused": control.action == "hold"}
+        case "land" | "end":
+            changes = {"phase": "landing", "paused": False, "to_play": 0}
+            changes["ending"] = progress.ending or control.action == "end"
+        case "withdraw" | "restore":
+            if control.vehicle not in [instance.vehicle for instance in plan.instances]:
+                raise InputError(f"This match has no vehicle {control.vehicle}.")
+            named = {control.vehicle}
+            out = control.action == "withdraw"
+            changes = {
+                "withdrawn": progress.withdrawn | named if out else progress.withdrawn - named
+            }
+    return msgspec.structs.replace(progress, **changes)
+
+
+def confirms(action: Action, report: Report, episode: int) -> bool:
+    """Whether a healthy agent with the right model shows that it has done as asked."""
+    match action:
+        case "check":
+            return not report.problem and (report.armed or report.phase == "ready")
+        case "policy":
+            return bool(report.policy)
+        case "start" | "rematch":
+            return report.armed and report.episode == episode and report.mode == "commanded"
+        case "resume":
+            return report.phase != "holding"
+        case "hold":
+            return not report.armed or report.mode in ("hold", "land")
+        case "land" | "withdraw" | "end":
+            return not report.armed or report.mode == "land"
+    return True

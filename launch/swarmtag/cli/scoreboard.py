@@ -1,0 +1,76 @@
+"""Shows a live match in the terminal. In a log, it prints each new phase and alert."""
+
+import threading
+import webbrowser
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+
+from rich.console import Group
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from swarmtag.cli.report import console
+from swarmtag_core.game.scenario import TEAMS
+from swarmtag_ground.control.status import Status
+
+WIDEST_BAR = 32  # vehicles
+MOST_ALERTS = 4
+
+
+@contextmanager
+def scoreboard(open_page: bool) -> Iterator[Callable[[Status], None]]:
+    live = Live(Text("Starting"), console=console, auto_refresh=False, transient=True)
+    last: Status | None = None
+
+    def show(status: Status) -> None:
+        nonlocal last
+        if last is None:
+            console.print(f"Watch and operate it at {status.page}", soft_wrap=True)
+            if open_page:
+                open_browser(status.page)
+        if not console.is_terminal:
+            for line in _lines(status):
+                if last is None or line not in _lines(last):
+                    console.print(line, soft_wrap=True)
+        elif status != last:
+            live.update(draw(status), refresh=True)
+        last = status
+
+    with live if console.is_terminal else nullcontext():
+        yield show
+
+
+def open_browser(url: str) -> None:
+    # A browser in the terminal would not return until it is closed.
+    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+
+def draw(status: Status) -> Group:
+    heading = Text(_title(status), "bold")
+    table = Table.grid(padding=(0, 2))
+    if score := status.score:
+        heading.append(f"  {score.seconds:.1f} s", "not bold")
+    for team in TEAMS:
+        cells = [Text(team, f"bold {team}"), Text(status.entries[team].name)]
+        if score:
+            side = score.team(team)
+            width = min(side.size, WIDEST_BAR)
+            full = -(-side.survivors * width // side.size)
+            cells.append(Text("●" * full + "·" * (width - full), team))
+            cells.append(Text(f"{side.survivors} of {side.size} in play, {side.tags} tags"))
+        table.add_row(*cells)
+    agents = ", ".join(f"{count} {phase}" for phase, count in sorted(status.agents.items()))
+    alerts = (Text(str(alert), "yellow") for alert in status.alerts[:MOST_ALERTS])
+    return Group(heading, table, Text(f"Agents: {agents}", "dim"), *alerts)
+
+
+def _lines(status: Status) -> list[str]:
+    return [_title(status), *(f"Alert: {alert}" for alert in status.alerts)]
+
+
+def _title(status: Status) -> str:
+    waiting = "start" in status.actions
+    episode = f"Episode {status.episode + 1} of {status.episodes}: " if status.episodes > 1 else ""
+    note = ", on hold" if status.paused else ", waiting for `swarmtag control start`" * waiting
+    return (episode + status.phase + note).capitalize()

@@ -1,0 +1,1 @@
+"""Plans a live run, starts its processes and supervises them."""

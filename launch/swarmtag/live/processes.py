@@ -1,0 +1,40 @@
+"""What each process of a local run does. Each imports only what it needs."""
+
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from swarmtag_core.errors import SwarmtagError
+from swarmtag_core.live.plan import Plan
+
+# What the supervisor imports once for all agents.
+PRELOAD = (__name__, "swarmtag.cli", "swarmtag_onboard.agent")
+
+
+def simulator(plan: Plan, folder: Path, launcher: Connection) -> None:
+    """Sends the launcher each line of progress while firmware boots, and any error."""
+    from swarmtag_sim.live.simulator import Simulator
+
+    try:
+        with Simulator(plan, folder, launcher.send) as running:
+            running.run()
+    except SwarmtagError as error:
+        launcher.send(error)
+
+
+def agent(
+    vehicle: int, link: str, simulator: str, ground: str, models: Path, keys: str | None
+) -> None:
+    from swarmtag_onboard.agent import Agent
+    from swarmtag_onboard.model_source import ModelFolder
+
+    Agent(vehicle, link, simulator, ground, ModelFolder(models), keys).run()
+
+
+def ground(plan: Plan, folder: Path, launcher: Connection) -> None:
+    """Sends the launcher each status, and then the summary or the error."""
+    from swarmtag_ground.station import run_station
+
+    try:
+        launcher.send(run_station(plan, folder, launcher.send))
+    except SwarmtagError as error:
+        launcher.send(error)

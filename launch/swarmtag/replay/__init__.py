@@ -1,0 +1,1 @@
+"""Work on recordings that needs the agent's own code."""

@@ -1,0 +1,50 @@
+"""The commands of the test, and the record of what came of them."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from swarmtag_core import columns as col
+from swarmtag_core.game.limits import Command
+from swarmtag_core.live.messages import Inference
+
+PERIOD = 0.2  # s
+ABANDONED = 2.0  # s without a command at the end, after which the vehicle must be level
+RATE = 0.2  # rad/s
+CLIMB_DAMPING = 0.1  # weights per m/s, so that a thrust error does not end on the ground
+
+# Each is an axis, the sign of its rate, and a count of decision steps.
+STEPS = [
+    (axis, sign, count)
+    for axis in (col.COMMAND_ROLL, col.COMMAND_PITCH, col.COMMAND_YAW)
+    for sign, count in ((0, 3), (1, 4), (-1, 8), (1, 4), (0, 5))
+]
+# A dash shows the estimator at work, and leaves the vehicle tilted for when the commands stop.
+DASH = [(col.COMMAND_PITCH, -1, 10), (col.COMMAND_PITCH, 0, 25)]
+RATES = np.array(
+    [np.eye(3)[axis] * sign * RATE for axis, sign, n in STEPS + DASH for _ in range(n)]
+)
+STEPPING = slice(sum(count for *_, count in STEPS))
+
+
+@dataclass
+class Script:
+    """It stands in for a model. Whoever flies it adds the truth before each command and after
+    the last."""
+
+    commands: list[Command] = field(default_factory=list)
+    estimates: list[np.ndarray] = field(default_factory=list)
+    truth: list[np.ndarray] = field(default_factory=list)
+
+    @property
+    def over(self) -> bool:
+        return len(self.commands) == len(RATES)
+
+    def decide(self, own: np.ndarray, contacts: bytes) -> Inference:
+        roll, pitch, yaw = RATES[len(self.commands)].tolist()
+        upright = max(math.cos(own[col.ROLL]) * math.cos(own[col.PITCH]), 0.5)
+        thrust = (1 + CLIMB_DAMPING * float(own[col.V_DOWN])) / upright
+        self.commands.append((roll, pitch, yaw, min(max(thrust, 0.5), 1.5)))
+        self.estimates.append(own[: col.STATE_SIZE].copy())
+        return Inference(contacts, self.commands[-1], 0.0)

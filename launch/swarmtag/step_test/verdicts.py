@@ -1,0 +1,71 @@
+"""Judges what the test found, line by line."""
+
+from typing import NamedTuple
+
+from swarmtag.step_test.response import Measurements
+from swarmtag.step_test.script import ABANDONED
+from swarmtag_core.game.scenario import Scenario
+
+WORST_MISFIT = 0.35
+LEVEL, AT_HEIGHT = 0.2, 2.0  # rad, which allows for braking, and m
+DEVIATIONS = 2  # of the spread's noise, within which an estimator's error is familiar to a policy
+RETRAIN = "Policies are not trained for that: `swarmtag compare` gives a [spread] that covers it."
+
+
+class Finding(NamedTuple):
+    check: str
+    ok: bool
+    found: str
+    mend: str  # if it is not ok
+
+
+def judge(measured: Measurements, scenario: Scenario) -> list[Finding]:
+    response, spread = measured.response, scenario.spread
+    least, most = spread.rate_lag
+    errors = (response.position_error, response.velocity_error, response.angle_error)
+    noises = (spread.position_noise, spread.velocity_noise, spread.angle_noise)
+    return [
+        Finding(
+            "ports",
+            not measured.open_ports,
+            f"open to other machines: {', '.join(measured.open_ports) or 'none'}",
+            "Leave out --open-ports, or keep them behind a firewall.",
+        ),
+        Finding(
+            "rate lag",
+            all(least <= factor <= most for factor in response.lag_factors(scenario)),
+            f"{milliseconds(response.rate_lag)} ms in roll, pitch and yaw, where the airframe has "
+            + milliseconds([1 / gain for gain in scenario.airframe.rate_gain]),
+            f"Check the rate gains among any --parameter. {RETRAIN}",
+        ),
+        Finding(
+            "rate shape",
+            response.misfit <= WORST_MISFIT,
+            f"{response.misfit:.0%} of the turning is not explained by a plain lag",
+            "The rate loop rings or saturates. Lower airframe.rate_gain or airframe.motor_lag.",
+        ),
+        Finding(
+            "thrust",
+            abs(response.thrust_bias) <= max(spread.thrust_error, 0.01),
+            f"{response.thrust_bias:+.1%} of the command",
+            f"Check the motor parameters among any --parameter. {RETRAIN}",
+        ),
+        Finding(
+            "estimator",
+            all(error <= DEVIATIONS * noise for error, noise in zip(errors, noises, strict=True)),
+            "errors of {:.2f} m, {:.2f} m/s and {:.3f} rad".format(*errors)
+            + f"; {milliseconds([response.latency])} ms behind",
+            RETRAIN,
+        ),
+        Finding(
+            "lost agent",
+            measured.abandoned_tilt <= LEVEL and measured.abandoned_drift <= AT_HEIGHT,
+            f"{measured.abandoned_tilt:.2f} rad from level and {measured.abandoned_drift:.1f} m "
+            f"from its height, {ABANDONED:g} s after the last command",
+            "Check the failsafe parameters among any --parameter.",
+        ),
+    ]
+
+
+def milliseconds(seconds: list[float]) -> str:
+    return ", ".join(str(round(value * 1000)) for value in seconds)

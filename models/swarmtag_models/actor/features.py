@@ -1,0 +1,96 @@
+"""What the actor's network sees: a fixed function of the observation, within +-1."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from swarmtag_core import columns as col
+from swarmtag_models.view import Mix, View
+
+Polynomial = dict[tuple[str, str], float]
+
+_POSE = ("ahead", "right", "down", "v_ahead", "v_right", "v_down", "heading", "opponent")
+_LINE = ("line_ahead", "line_right", "line_down")  # the unit vector to a contact
+_CONTACT = (*_POSE, *_LINE, "cos", "sin", "nearness", "1")
+_RANGE = tuple(zip(_POSE[col.POSITION], _LINE, strict=True))  # these products add up to the range
+_RANGE_RATE = tuple(zip(_POSE[col.VELOCITY], _LINE, strict=True))
+
+# Each feature is the tanh of one of these, so its weights are 1 / the scale on which it varies.
+CONTACT_FEATURES: list[Polynomial] = [
+    {("nearness", "1"): 2.0},
+    {("1", "1"): 40 / 15, **dict.fromkeys(_RANGE, -1 / 15)},  # about the cone's length
+    {("1", "1"): 10 / 6, **dict.fromkeys(_RANGE, -1 / 6)},  # about a close pass
+    {("line_ahead", "1"): 1.0},
+    {("line_right", "1"): 1.5},
+    {("line_down", "1"): 2.0},
+    {("ahead", "1"): 1 / 50},
+    {("right", "1"): 1 / 40},
+    {("down", "1"): 1 / 20},
+    {("v_ahead", "1"): 1 / 12},
+    {("v_right", "1"): 1 / 8},
+    {("v_down", "1"): 1 / 5},
+    dict.fromkeys(_RANGE_RATE, 1 / 12),
+    {("cos", "1"): 1.0},
+    {("sin", "1"): 1.0},
+    {("cos", "line_ahead"): -1.0, ("sin", "line_right"): -1.0},  # how squarely it faces us
+    {("sin", "line_ahead"): 1.5, ("cos", "line_right"): -1.5},  # and from which side
+]
+
+# Columns of the vehicle's own inputs: `own`, its turned pose, the rules and its radius.
+_TURNED, _RULES = col.OWN_SIZE, col.OWN_SIZE + col.CONTACT_SIZE
+_RADIUS = _RULES + col.RULES_SIZE
+# Body rates are left out: they are where real autopilots differ most from the simulated one.
+OWN_FEATURES = [
+    {_TURNED + col.NORTH: 1 / 150},
+    {_TURNED + col.EAST: 1 / 150},
+    {_TURNED + col.V_NORTH: 1 / 8},
+    {_TURNED + col.V_EAST: 1 / 8},
+    {col.V_DOWN: 1 / 4},
+    {col.ROLL: 3.0},
+    {col.PITCH: 3.0},
+    {col.HELD: 2.0},
+    {col.TIME_LEFT: 1 / 50},
+    {_RULES + col.RADIUS: 1 / 100, _RADIUS: -1 / 100},
+    {_RULES + col.RADIUS: 1 / 30, _RADIUS: -1 / 30},
+    {col.DOWN: -1 / 20, _RULES + col.FLOOR: -1 / 20},
+    {col.DOWN: 1 / 20, _RULES + col.CEILING: 1 / 20},
+]
+
+
+class Quadratic(nn.Module):
+    """Sums of products of two named columns, in four operations however many there are."""
+
+    def __init__(self, names: Sequence[str], polynomials: Sequence[Polynomial]) -> None:
+        super().__init__()
+        pairs = sorted({pair for polynomial in polynomials for pair in polynomial})
+        self.left = Mix(len(names), [{names.index(left): 1} for left, _ in pairs])
+        self.right = Mix(len(names), [{names.index(right): 1} for _, right in pairs])
+        sums = [{pairs.index(pair): weight for pair, weight in p.items()} for p in polynomials]
+        self.sum = Mix(len(pairs), sums)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.sum(self.left(x) * self.right(x))
+
+
+class Features(nn.Module):
+    """[batch, size]: `OWN_FEATURES`, then `CONTACT_FEATURES` for each contact that `View` keeps."""
+
+    def __init__(self, opponents: int, mates: int) -> None:
+        super().__init__()
+        self.size = len(OWN_FEATURES) + (opponents + mates) * len(CONTACT_FEATURES)
+        self.view = View(opponents, mates)
+        self.own = Mix(_RADIUS + 1, OWN_FEATURES)
+        self.contact = Quadratic(_CONTACT, CONTACT_FEATURES)
+
+    def forward(self, own: Tensor, contacts: Tensor, mask: Tensor, rules: Tensor) -> Tensor:
+        pose, others, distance, present = self.view(own, contacts, mask)
+        radius = torch.linalg.vector_norm(own[:, : col.DOWN], dim=1, keepdim=True)
+        itself = self.own(torch.cat([own, pose, rules, radius], 1))
+
+        line = others[..., col.POSITION] / (distance + 1e-3)
+        heading = others[..., col.HEADING : col.HEADING + 1]
+        nearness = (distance / 40 + 1).reciprocal()
+        # "1" is 0 for an empty slot, as are the pose and the line, and so every feature.
+        columns = [others, line, heading.cos(), heading.sin(), nearness, present]
+        return torch.cat([itself, self.contact(torch.cat(columns, 2)).flatten(1)], 1).tanh()

@@ -1,0 +1,1 @@
+"""Plays model files against each other in the batched environment."""

@@ -1,0 +1,39 @@
+"""Flies one team, in every arena, from model files."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from swarmtag_core import columns as col
+from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.scenario import TeamName
+from swarmtag_core.policy.model import Policy
+from swarmtag_sim.arenas import Arenas
+
+
+class TeamPolicy:
+    """Keeps each vehicle's memory between decisions.
+
+    `choice` says which of `policies` flies in each arena, and may change when a match starts.
+    """
+
+    def __init__(self, policies: Sequence[Policy], arenas: Arenas, team: TeamName) -> None:
+        self._policies, self._arenas, self._team = policies, arenas, team
+        shape = arenas.playing(team).shape
+        self.choice = np.zeros(shape[0], int)
+        self._memories = [np.zeros((*shape, policy.memory_size), np.float32) for policy in policies]
+
+    def commands(self, remember: bool = True) -> np.ndarray:
+        """A row for each vehicle in play."""
+        observation = self._arenas.observe(self._team)
+        arena, vehicle = np.nonzero(self._arenas.playing(self._team))
+        commands = np.empty((len(arena), col.COMMAND_SIZE), np.float32)
+        for index in np.unique(self.choice[arena]):
+            rows = self.choice[arena] == index if len(self._policies) > 1 else slice(None)
+            memory, places = self._memories[index], (arena[rows], vehicle[rows])
+            memory[self._arenas.referee.steps == 0] = 0
+            share = Observation(*(array[rows] for array in observation))
+            commands[rows], next_memory = self._policies[index].act(share, memory[places])
+            if remember:
+                memory[places] = next_memory
+        return commands

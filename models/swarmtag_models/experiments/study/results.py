@@ -1,0 +1,141 @@
+"""Gathers finished trials into figures across seeds, and writes them as tidy tables."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarmtag_core.game.results import FIGURES, mean_interval
+from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
+from swarmtag_core.storage.spreadsheet import write_csv
+from swarmtag_models.experiments.study.design import Trial
+from swarmtag_models.experiments.study.trial import Result
+from swarmtag_models.training.metrics import Line, read_metrics
+
+POINTS = 30  # in the longest curve
+PER_MATCH, PER_UPDATE = (*FIGURES, "wins"), ("actor_loss", "critic_loss")
+
+Curve = dict[int, float]  # samples or episodes: the mean since the point before
+
+
+class Estimate(NamedTuple):
+    """A mean across seeds, with its 95% interval if there are several."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+    @classmethod
+    def of(cls, values: Iterable[float]) -> Estimate:
+        values = list(values)
+        return cls(fmean(values), *(mean_interval(values) or (None, None)))
+
+    def __format__(self, style: str) -> str:
+        interval = "" if self.low is None else f" ({self.low:{style}} to {self.high:{style}})"
+        return f"{self.mean:{style}}{interval}"
+
+
+class FinishedTrial(NamedTuple):
+    trial: Trial
+    result: Result
+    curves: dict[tuple[TeamName, str], Curve]
+
+
+class Group(NamedTuple):
+    """The finished seeds of one arm at one point of the sweep."""
+
+    label: str
+    outcomes: list[FinishedTrial]
+
+    def values(self, team: TeamName, figure: str) -> list[float]:
+        return [outcome.result.figures[team][figure] for outcome in self.outcomes]
+
+    def estimate(self, team: TeamName, figure: str) -> Estimate:
+        return Estimate.of(self.values(team, figure))
+
+    def curve(self, team: TeamName, figure: str) -> dict[int, Estimate]:
+        """At the points that every seed reached."""
+        curves = [outcome.curves.get((team, figure), {}) for outcome in self.outcomes]
+        common = [x for x in curves[0] if all(x in curve for curve in curves)]
+        return {x: Estimate.of(curve[x] for curve in curves) for x in common}
+
+    @property
+    def median(self) -> FinishedTrial:
+        """By red's tags; of two in the middle, the lower."""
+        ranked = sorted(self.outcomes, key=lambda each: each.result.figures["red"]["tags"])
+        return ranked[(len(ranked) - 1) // 2]
+
+
+def gather(finished: Sequence[tuple[Trial, Result]], axis: str) -> list[Group]:
+    metrics = [read_metrics(trial.folder) for trial, _ in finished]
+    width = max(max(lines[-1][axis] for lines in metrics) // POINTS, 1)
+    groups: dict[str, Group] = {}
+    for (trial, result), lines in zip(finished, metrics, strict=True):
+        outcome = FinishedTrial(
+            trial, result, training_curves(lines, trial.run.scenario, axis, width)
+        )
+        groups.setdefault(trial.label, Group(trial.label, [])).outcomes.append(outcome)
+    return list(groups.values())
+
+
+def training_curves(
+    lines: Sequence[Line], scenario: Scenario, axis: str, width: int
+) -> dict[tuple[TeamName, str], Curve]:
+    def column(name: str) -> np.ndarray:
+        return np.array([line.get(name, np.nan) for line in lines], float)
+
+    bins = (column(axis) // width).astype(int)
+
+    def ratio(amounts: np.ndarray, weights: np.ndarray) -> Curve:
+        known = ~np.isnan(amounts)
+        sums, totals = (np.bincount(bins[known], each[known]) for each in (amounts, weights))
+        return {(b + 1) * width: sums[b] / totals[b] for b in np.flatnonzero(totals).tolist()}
+
+    matches, curves = np.diff(column("episodes"), prepend=0), {}
+    for team in TEAMS:
+        size = scenario.team(team).size
+        for name in PER_MATCH:
+            curves[team, name] = ratio(column(f"{team}/{name}") * matches, matches)
+        curves[team, "survival"] = {x: y / size for x, y in curves[team, "survivors"].items()}
+        for name in PER_UPDATE:
+            curves[team, name] = ratio(column(f"{team}/{name}"), np.ones(len(lines)))
+        # For each vehicle and match. The first point also holds the reward of the short matches
+        # that a run starts with, which are not counted, so it is left out.
+        earned = column(f"{team}/reward") * column(f"{team}/samples") / size
+        curves[team, "reward"] = dict(list(ratio(earned, matches).items())[1:])
+    return curves
+
+
+def write_tables(groups: Sequence[Group], axis: str, out: Path) -> None:
+    outcomes = [outcome for group in groups for outcome in group.outcomes]
+    write_csv(out / "scores.csv", [row for each in outcomes for row in _score_rows(each)])
+    write_csv(out / "curves.csv", [row for each in outcomes for row in _curve_rows(each, axis)])
+    write_csv(out / "summary.csv", [row for group in groups for row in _summary_rows(group)])
+
+
+def _keys(trial: Trial) -> dict[str, Any]:
+    return {"arm": trial.arm, **trial.point}
+
+
+def _score_rows(outcome: FinishedTrial) -> Iterator[dict[str, Any]]:
+    keys = _keys(outcome.trial) | {"seed": outcome.trial.run.seed}
+    for team, figures in outcome.result.figures.items():
+        for figure, value in figures.items():
+            yield keys | {"team": team, "figure": figure, "value": value}
+
+
+def _curve_rows(outcome: FinishedTrial, axis: str) -> Iterator[dict[str, Any]]:
+    keys = _keys(outcome.trial) | {"seed": outcome.trial.run.seed}
+    for (team, figure), curve in outcome.curves.items():
+        for x, value in curve.items():
+            yield keys | {"team": team, "figure": figure, axis: x, "value": value}
+
+
+def _summary_rows(group: Group) -> Iterator[dict[str, Any]]:
+    trial, result, _ = group.median
+    for team, figures in result.figures.items():
+        for figure in figures:
+            row = {"team": team, "figure": figure, **group.estimate(team, figure)._asdict()}
+            yield _keys(trial) | row | {"seeds": len(group.outcomes)}

@@ -1,0 +1,91 @@
+"""Vehicles on the lumped JSBSim model, each with a built-in autopilot."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from swarmtag_core import columns as col
+from swarmtag_core.frames import Fix
+from swarmtag_core.live.plan import Instance, Plan
+from swarmtag_sim.builtin import guidance
+from swarmtag_sim.builtin.commander import Commander
+from swarmtag_sim.builtin.port import Port
+from swarmtag_sim.live.backend import parked
+from swarmtag_sim.physics import make_dynamics
+
+ON_THE_MARK = 3.0  # m
+
+
+class BuiltinBackend:
+    """The model has no legs: a vehicle that meets the ground is parked until it can lift off."""
+
+    def __init__(
+        self, plan: Plan, instances: Sequence[Instance], spawns: np.ndarray, origin: Fix
+    ) -> None:
+        scenario = plan.scenario
+        self._steps = math.ceil(scenario.clock.period / guidance.STEP - 1e-9)
+        self._step = scenario.clock.period / self._steps
+        self._dynamics = make_dynamics("jsbsim", scenario, len(instances), self._step)
+        self._dynamics.place(np.arange(len(instances)), spawns)
+        self.states = self._dynamics.states
+        self._instances = instances
+        self._time = 0.0
+        self._airborne = np.zeros(len(instances), bool)
+        self._commanders = [Commander(scenario, origin) for _ in instances]
+        self._ports: list[tuple[Port, Port]] = []
+        for instance, commander in zip(instances, self._commanders, strict=True):
+            agent, operator = (
+                Port(address, instance.vehicle, commander, origin)
+                for address in (instance.far_end, plan.operator_end(instance))
+            )
+            self._ports.append((agent, operator))
+
+    def keep_pace(self, share: float) -> None:
+        """It flies each decision step in one go."""
+
+    def blow(self, wind: np.ndarray) -> None:
+        self._dynamics.blow(wind)
+
+    def advance(self, last_frames: Mapping[int, int]) -> None:
+        for instance, (agent, operator), airborne in zip(
+            self._instances, self._ports, self._airborne.tolist(), strict=True
+        ):
+            agent.listen(last_frames.get(instance.vehicle), airborne, self._time)
+            operator.listen(None, airborne, self._time)
+        for _ in range(self._steps):
+            self._fly()
+
+    def speak(self, place: int) -> int | None:
+        (agent, operator), state = self._ports[place], self.states[place].tolist()
+        spoke = agent.speak(state, self._time)
+        operator.speak(state, self._time)
+        self._commanders[place].remarks.clear()
+        return agent.link.last_sent if spoke else None
+
+    def line_up(self, starts: np.ndarray) -> None:
+        """Set each vehicle exactly on its mark, so that play repeats however staging went."""
+        gaps = np.linalg.norm(self.states[:, col.POSITION] - starts[:, col.POSITION], axis=1)
+        near = np.flatnonzero(gaps < ON_THE_MARK)
+        self._dynamics.place(near, starts[near])
+
+    def close(self) -> None:
+        for ports in self._ports:
+            for port in ports:
+                port.link.close()
+
+    def _fly(self) -> None:
+        vehicles = zip(self._commanders, self.states.tolist(), self._airborne.tolist(), strict=True)
+        commands = np.array(
+            [
+                commander.control(state, airborne, self._time)
+                for commander, state, airborne in vehicles
+            ]
+        )
+        self._airborne |= commands[:, col.THRUST] > 1
+        self._dynamics.advance(commands, self._airborne)
+        self._time += self._step
+        down = np.flatnonzero(self._airborne & (self.states[:, col.DOWN] >= 0))
+        if len(down):
+            self._airborne[down] = False
+            self._dynamics.place(down, parked(self.states[down]))

@@ -1,0 +1,44 @@
+"""Chooses the backend for each instance."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from swarmtag_core.frames import Fix
+from swarmtag_core.live.plan import Instance, Plan
+from swarmtag_sim.bridges.ardupilot import ArduPilotSitl
+from swarmtag_sim.bridges.backend import ControllerBackend, SitlBackend
+from swarmtag_sim.bridges.controller import Controller
+from swarmtag_sim.bridges.px4 import Px4Sitl
+from swarmtag_sim.builtin.backend import BuiltinBackend
+from swarmtag_sim.live.backend import Backend
+
+
+def group_instances(instances: Sequence[Instance]) -> list[list[int]]:
+    """The indices of those that share each backend. Flight controllers, which cannot be kept
+    waiting, come last."""
+    kinds = [(instance.controller is not None, instance.autopilot) for instance in instances]
+    return [[i for i, own in enumerate(kinds) if own == kind] for kind in sorted(set(kinds))]
+
+
+def make_backend(
+    plan: Plan,
+    instances: Sequence[Instance],
+    spawns: np.ndarray,
+    origin: Fix,
+    folder: Path,
+    tell: Callable[[str], None],
+) -> Backend:
+    """Firmware keeps its logs in `folder`, and `tell` is given its progress as it boots."""
+    if instances[0].autopilot == "builtin":
+        return BuiltinBackend(plan, instances, spawns, origin)
+    places = [
+        (plan, instance, spawn, origin, folder)
+        for instance, spawn in zip(instances, spawns, strict=True)
+    ]
+    period = plan.scenario.clock.period
+    if instances[0].controller:
+        return ControllerBackend([Controller(*place) for place in places], period, tell)
+    bridge = ArduPilotSitl if instances[0].autopilot == "ardupilot" else Px4Sitl
+    return SitlBackend([bridge(*place) for place in places], period, tell)
