@@ -6,9 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from swarmtag_core.errors import InputError
 from swarmtag_core.storage.files import PRIVATE, write_whole
-from swarmtag_core.storage.settings import check_format
+from swarmtag_core.storage.versioned import (
+    read_json,
+)
 from swarmtag_ground.control.progress import Progress
 
 FORMAT = 1
@@ -29,14 +30,4 @@ class StationFile(msgspec.Struct, frozen=True):
 
 
 def load_station_file(folder: Path) -> StationFile | None:
-    path = folder / NAME
-    try:
-        text = path.read_bytes()
-        check_format(msgspec.json.decode(text, type=dict), FORMAT, path)
-        return msgspec.json.decode(text, type=StationFile)
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
+    return read_json(folder / NAME, StationFile, FORMAT) if (folder / NAME).exists() else None

@@ -9,7 +9,6 @@ from msgspec import Meta
 
 from swarmtag_core.storage.settings import (
     Settings,
-    check_format,
     convert,
     merge,
     read_assignments,
@@ -93,7 +92,5 @@ def load_recipe(
     """The defaults or `base`, under a recipe file, under assignments such as `reward.tag=2`."""
     table = msgspec.json.decode(msgspec.json.encode(base or Recipe()))
     if path:
-        changes = read_table(path)
-        check_format(changes, FORMAT, path)
-        convert(table := merge(table, changes), Recipe, path)
+        convert(table := merge(table, read_table(path, FORMAT)), Recipe, path)
     return convert(merge(table, read_assignments(assignments)), Recipe, "recipe")

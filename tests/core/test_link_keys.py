@@ -54,7 +54,7 @@ def test_a_peer_has_the_name_of_its_key(link, wait_for, name):
     assert wait_for(spoke.newest) == HONEST
 
 
-@pytest.mark.parametrize("secret", [None, bytes(range(32))], ids=["no key", "unknown key"])
+@pytest.mark.parametrize("secret", [None, bytes(range(32))], ids=["damaged.*`root`", "unknown key"])
 def test_only_the_fleets_keys_are_admitted(link, secret):
     _, admitted = link.dealer(link.key.peer(7).route, secret)
     assert not admitted

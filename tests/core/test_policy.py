@@ -39,7 +39,7 @@ def test_a_file_that_is_no_model_is_refused(tmp_path, content):
     [
         ({"format": 2}, "newer than this swarmtag reads"),
         ({"examples": []}, "no self-test"),
-        ({"examples": [{"own": [1]}]}, "card is damaged"),
+        ({"examples": [{"own": [1]}]}, "card of .* is damaged"),
     ],
 )
 def test_a_bad_card_is_refused(write_model, card, message):

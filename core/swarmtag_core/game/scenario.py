@@ -11,7 +11,10 @@ from msgspec import Meta
 
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.faults import FOREVER, Fault, Faults, WindSpeed
-from swarmtag_core.storage.settings import Settings, Table, check_format, convert, merge, read_table
+from swarmtag_core.storage.settings import Settings, Table, convert, merge, read_table
+from swarmtag_core.storage.versioned import (
+    find_file,
+)
 
 FORMAT = 1
 GRAVITY = 9.80665  # m/s2
@@ -231,16 +234,11 @@ def load_scenario(
     source: str | Path = "paper", teams: str | None = None, rules: Table | None = None
 ) -> Scenario:
     """Read a shipped scenario or a TOML file, under `teams`, such as "8v16", and under `rules`."""
-    path = SHIPPED.get(str(source).lower(), Path(source))
-    if not path.exists():
-        hint = "" if path.suffix else " " + suggest(str(source), SHIPPED)
-        raise InputError(f"'{source}' is neither a shipped scenario nor a file.{hint}")
-    changes = read_table(path)
-    check_format(changes, FORMAT, source)
+    changes = read_table(find_file(source, SHIPPED, "scenario"), FORMAT)
     for name in (*changes, *(rules or ())):
         if name not in (known := (*Scenario.__struct_fields__, *SHARED)):
             raise InputError(f"{source}: unknown field '{name}'. {suggest(name, known)}")
-    table = merge(_per_team(read_table(SHIPPED["paper"])), _per_team(changes))
+    table = merge(_per_team(read_table(SHIPPED["paper"], FORMAT)), _per_team(changes))
     if teams is not None:
         table = merge(table, team_sizes(teams))
     if rules:

@@ -10,7 +10,7 @@ from msgspec import Meta
 from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.live.plan import LOOPBACK, MAX_VEHICLES, AutopilotName
 from swarmtag_core.mavlink.transports import listening_end, split_address
-from swarmtag_core.storage.settings import Settings, check_format, convert, read_table
+from swarmtag_core.storage.settings import Settings, convert, read_table
 
 FORMAT = 1
 PYTHON, PROVIDER = "python3", "CPUExecutionProvider"
@@ -94,6 +94,4 @@ class Fleet(Settings, frozen=True):
 
 
 def load_fleet(path: Path) -> Fleet:
-    table = read_table(path)
-    check_format(table, FORMAT, path)
-    return convert(table, Fleet, path)
+    return convert(read_table(path, FORMAT), Fleet, path)

@@ -15,8 +15,10 @@ import zmq
 from zmq.utils import z85
 
 from swarmtag_core.errors import InputError
-from swarmtag_core.storage.files import PRIVATE, write_whole
-from swarmtag_core.storage.settings import check_format
+from swarmtag_core.storage.files import PRIVATE, explained, write_whole
+from swarmtag_core.storage.versioned import (
+    read_json,
+)
 
 FORMAT = 1
 FILE_NAME = "link.json"
@@ -70,10 +72,8 @@ def make_fleet_key(folder: Path) -> FleetKey:
 
 
 def save_key(key: FleetKey | PeerKey, folder: Path) -> None:
-    try:
+    with explained(folder):
         folder.mkdir(0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}.") from None
     path, content = folder / FILE_NAME, msgspec.json.encode(key) + b"\n"
     if not path.exists() or path.read_bytes() != content:  # the disk may be full
         write_whole(path, content, PRIVATE)
@@ -102,14 +102,10 @@ def load_peer_key(folder: Path, name: int) -> PeerKey:
 
 
 def _load(folder: Path) -> FleetKey | PeerKey:
-    path = folder / FILE_NAME
     try:
-        content = path.read_bytes()
-        check_format(msgspec.json.decode(content, type=dict), FORMAT, path)
-        return msgspec.json.decode(content, type=FleetKey | PeerKey)
-    except (OSError, msgspec.DecodeError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else f"this is no key ({error})"
+        return read_json(folder / FILE_NAME, FleetKey | PeerKey, FORMAT)
+    except InputError as error:
         raise InputError(
-            f"{path}: {cause}. Links between machines need keys: run `swarmtag keys --out DIR` on "
-            "the ground machine, copy DIR here, and name it in SWARMTAG_KEYS."
+            f"{error} Links between machines need keys: run `swarmtag keys --out DIR` on the "
+            "ground machine, copy DIR here, and name it in SWARMTAG_KEYS."
         ) from None

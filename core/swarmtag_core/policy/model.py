@@ -14,7 +14,10 @@ from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_core.policy.external_data import refers_to_files
 from swarmtag_core.policy.watchdog import Watchdog
-from swarmtag_core.storage.settings import check_format
+from swarmtag_core.storage.files import read_bytes
+from swarmtag_core.storage.versioned import (
+    decode_json,
+)
 
 FORMAT = 1
 CARD_KEY = "swarmtag"  # of the ONNX metadata entry that holds the card, as JSON
@@ -81,12 +84,7 @@ class Policy:
 
     @classmethod
     def load(cls, path: Path, provider: str = CPU_PROVIDER) -> "Policy":
-        try:
-            if path.stat().st_size > MAX_MODEL_BYTES:
-                raise InputError(f"{path}: a model may hold {MAX_MODEL_BYTES:,} bytes at most.")
-            return cls(path.read_bytes(), str(path), provider)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.") from None
+        return cls(read_bytes(path, MAX_MODEL_BYTES, "a model"), str(path), provider)
 
     def blank_memory(self, batch: int) -> np.ndarray:
         return np.zeros((batch, self.memory_size), np.float32)
@@ -177,8 +175,4 @@ def _read_card(session: onnxruntime.InferenceSession, name: str) -> Card:
     text = session.get_modelmeta().custom_metadata_map.get(CARD_KEY)
     if text is None:
         raise InputError(f"{name} is an ONNX file but no policy. Make one with `swarmtag export`.")
-    try:
-        check_format(msgspec.json.decode(text, type=dict), FORMAT, name)
-        return msgspec.json.decode(text, type=Card)
-    except msgspec.DecodeError as error:
-        raise InputError(f"{name}: its card is damaged: {error}. Export it again.") from None
+    return decode_json(text, Card, FORMAT, f"The card of {name}")

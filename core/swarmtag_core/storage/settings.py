@@ -9,6 +9,10 @@ import msgspec
 from msgspec import inspect
 
 from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.storage.files import read_bytes
+from swarmtag_core.storage.versioned import (
+    check_format,
+)
 
 MAX_FILE_BYTES = 1_000_000
 
@@ -20,17 +24,17 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A table of a settings file. A `ValueError` from `__post_init__` reaches the user."""
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, newest: int) -> Table:
+    """`newest` is the last version of the file's format."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: a settings file may hold {MAX_FILE_BYTES:,} bytes at most.")
-        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
+        text = read_bytes(path, MAX_FILE_BYTES, "a settings file").decode("utf-8-sig")
+        table = msgspec.toml.decode(text)
     except UnicodeDecodeError:
         raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
     except msgspec.DecodeError as error:
         raise InputError(f"{path}: this is not valid TOML: {error}.") from None
+    check_format(table, newest, path)
+    return table
 
 
 def read_assignments(assignments: Iterable[str]) -> Table:
@@ -66,15 +70,6 @@ def convert(table: Table, kind: type[T], source: object) -> T:
     except (ValueError, msgspec.ValidationError) as error:
         message, _, place = str(error).removesuffix("`").partition(" - at `$.")
         raise InputError(f"{source}: {place + ': ' if place else ''}{message}") from None
-
-
-def check_format(table: Table, newest: int, source: object) -> None:
-    version = table.get("format", newest)
-    if isinstance(version, int | float) and version > newest:
-        raise InputError(
-            f"{source}: format {version} is newer than this swarmtag reads ({newest}). "
-            "Upgrade swarmtag."
-        )
 
 
 def _tidy(value: Any, kind: inspect.Type, place: str) -> Any:

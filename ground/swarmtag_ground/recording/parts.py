@@ -5,7 +5,6 @@ import struct
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import msgspec
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
@@ -15,7 +14,9 @@ from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
 
 from swarmtag_core.errors import InputError
-from swarmtag_core.storage.settings import check_format
+from swarmtag_core.storage.versioned import (
+    decode_json,
+)
 from swarmtag_ground.recording import layout
 
 MAX_RECORD_BYTES = 100_000_000  # packed or unpacked
@@ -112,5 +113,4 @@ class Part:
             metadata = Metadata.read(place.open())
             if metadata.name == layout.HEADER:
                 text = metadata.metadata.get("header", "")
-                check_format(msgspec.json.decode(text, type=dict), layout.FORMAT, place.path)
-                self.header = msgspec.json.decode(text, type=layout.Header)
+                self.header = decode_json(text, layout.Header, layout.FORMAT, place.path)

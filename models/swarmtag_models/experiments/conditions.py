@@ -6,10 +6,13 @@ from typing import Any
 
 import msgspec
 
-from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TEAMS, load_scenario
 from swarmtag_core.storage.folders import make_folder
-from swarmtag_core.storage.settings import Settings, Table, check_format, convert, merge, read_table
+from swarmtag_core.storage.settings import Settings, Table, convert, merge, read_table
+from swarmtag_core.storage.versioned import (
+    find_file,
+)
 from swarmtag_models.learning.plugins import is_bare_name, is_plugin
 from swarmtag_models.recipe import Recipe
 from swarmtag_models.training.folder import RunRecord, holds_run
@@ -62,13 +65,7 @@ def make_run(conditions: Table, source: str, place: str, **fields: Any) -> Run:
 
 def read_experiment(source: str, shipped: Mapping[str, Path]) -> Table:
     """The table in a file, or in the shipped one of this name."""
-    path = shipped.get(source.lower(), Path(source))
-    if not path.exists():
-        hint = "" if path.suffix else " " + suggest(source, shipped)
-        raise InputError(f"'{source}' is neither a shipped name nor a file.{hint}")
-    table = read_table(path)
-    check_format(table, FORMAT, source)
-    return table
+    return read_table(find_file(source, shipped, "name"), FORMAT)
 
 
 def claim_folder(runs: Path) -> None:

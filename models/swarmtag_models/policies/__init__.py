@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.policy.model import Policy
+from swarmtag_core.storage.versioned import find_file
 
 FOLDER = Path(__file__).parent
 SHIPPED = {path.stem: path for path in sorted(FOLDER.glob("*.onnx"))}
@@ -15,10 +15,7 @@ def locate(source: str | Path) -> Path:
 
 
 def policy_path(source: str | Path) -> Path:
-    if not (path := locate(source)).exists():
-        hint = "" if path.suffix else " " + suggest(str(source), SHIPPED)
-        raise InputError(f"'{source}' is neither a shipped policy nor a file.{hint}")
-    return path
+    return find_file(source, SHIPPED, "policy")
 
 
 def load_policy(source: str | Path) -> Policy:

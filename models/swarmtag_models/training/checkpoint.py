@@ -9,8 +9,10 @@ import torch
 
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TeamName
-from swarmtag_core.storage.files import write_whole
-from swarmtag_core.storage.settings import check_format
+from swarmtag_core.storage.files import read_bytes, write_whole
+from swarmtag_core.storage.versioned import (
+    check_format,
+)
 
 FORMAT = 1
 FILE_NAME = "checkpoint.pt"
@@ -60,7 +62,4 @@ class Checkpoint(msgspec.Struct):
     def load(cls, path: Path) -> Checkpoint:
         """From a checkpoint's file, or from a run's folder."""
         path = path / FILE_NAME if path.is_dir() else path
-        try:
-            return cls.from_bytes(path.read_bytes(), path)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.") from None
+        return cls.from_bytes(read_bytes(path), path)

@@ -1,9 +1,6 @@
 """A run's folder: its settings, its checkpoint and its model files."""
 
-import fcntl
-import os
-from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from collections.abc import Container
 from pathlib import Path
 
 import msgspec
@@ -13,8 +10,8 @@ from msgspec.structs import replace
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.policy.model import Policy
-from swarmtag_core.storage.files import write_whole
-from swarmtag_core.storage.settings import check_format
+from swarmtag_core.storage.files import write_json
+from swarmtag_core.storage.versioned import read_json
 from swarmtag_models.export import export_policy
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.policies import SHIPPED
@@ -47,21 +44,13 @@ class RunRecord(msgspec.Struct):
                 )
 
     def save(self, folder: Path) -> None:
-        write_whole(folder / RECORD_NAME, msgspec.json.format(msgspec.json.encode(self)))
+        write_json(folder / RECORD_NAME, self)
 
     @classmethod
     def load(cls, folder: Path) -> RunRecord:
-        path = folder / RECORD_NAME
-        try:
-            table = msgspec.json.decode(path.read_bytes(), type=dict)
-            check_format(table, FORMAT, path)
-            return msgspec.convert(table, cls)
-        except OSError as error:
-            raise InputError(
-                f"{path}: {error.strerror}. Name a folder that `swarmtag train` made."
-            ) from None
-        except msgspec.DecodeError as error:
-            raise InputError(f"{path} is damaged: {error}.") from None
+        if not holds_run(folder):
+            raise InputError(f"{folder} has no {RECORD_NAME}. Name one that `swarmtag train` made.")
+        return read_json(folder / RECORD_NAME, cls, FORMAT)
 
 
 def _portable(run: Run) -> Run:
@@ -77,20 +66,6 @@ def _portable(run: Run) -> Run:
 
 def holds_run(folder: Path) -> bool:
     return (folder / RECORD_NAME).is_file()
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keeps a second run out. The system lifts the lock however this process ends."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another run is training in {folder}. Stop it first.") from None
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def export_run(folder: Path, team: TeamName | None, path: Path) -> Policy:

@@ -10,12 +10,12 @@ import torch
 
 from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.game.results import versions
-from swarmtag_core.storage.folders import make_folder
+from swarmtag_core.storage.folders import locked, make_folder
 from swarmtag_models.compute.jobs import Computer, computer_at
 from swarmtag_models.learning.peers import PeerLost, Peers
 from swarmtag_models.training.checkpoint import Checkpoint, Counts
 from swarmtag_models.training.curves import draw_curves
-from swarmtag_models.training.folder import RunRecord, export_run, holds_run, locked
+from swarmtag_models.training.folder import RunRecord, export_run, holds_run
 from swarmtag_models.training.metrics import Line, metrics_log, read_metrics
 from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker, follow

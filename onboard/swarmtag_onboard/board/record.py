@@ -5,9 +5,11 @@ from pathlib import Path
 import msgspec
 
 from swarmtag_core.boards.messages import FORMAT, Record
-from swarmtag_core.errors import InputError
 from swarmtag_core.storage.files import write_whole
-from swarmtag_core.storage.settings import check_format
+from swarmtag_core.storage.versioned import (
+    DamagedError,
+    read_json,
+)
 
 FILE_NAME = "board.json"
 
@@ -16,13 +18,9 @@ def read_record(root: Path) -> Record:
     """A missing or damaged record is a blank one, which the next flash replaces."""
     path = root / FILE_NAME
     try:
-        content = path.read_bytes()
-        check_format(msgspec.json.decode(content, type=dict), FORMAT, path)
-        return msgspec.json.decode(content, type=Record)
-    except (FileNotFoundError, msgspec.DecodeError, UnicodeError):
+        return read_json(path, Record, FORMAT) if path.exists() else Record()
+    except DamagedError:
         return Record()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
 
 
 def write_record(record: Record, path: Path) -> None:

@@ -7,9 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError
 from swarmtag_core.game.results import FIGURES
 from swarmtag_core.game.scenario import TEAMS, TeamName
 from swarmtag_core.storage.files import write_whole
+from swarmtag_core.storage.versioned import read_json
 from swarmtag_models.evaluation.episodes import Evaluation, evaluate
 from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.experiments.conditions import FORMAT, check_unchanged, train_once
@@ -43,10 +45,10 @@ def load_result(trial: Trial) -> Result | None:
     """None if the trial has work left."""
     check_unchanged(trial.run, trial.folder)
     try:
-        result = msgspec.json.decode((trial.folder / RESULT_NAME).read_bytes(), type=Result)
-    except FileNotFoundError, msgspec.DecodeError:
+        result = read_json(trial.folder / RESULT_NAME, Result, FORMAT)
+    except InputError:
         return None
-    return result if (result.format, result.scoring) == (FORMAT, _digest(trial)) else None
+    return result if result.scoring == _digest(trial) else None
 
 
 def run_trial(trial: Trial) -> None:
