@@ -1,13 +1,29 @@
-"""The two ways in which a command fails, each with its exit status."""
+"""The ways in which a command fails, each with its exit status."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class SwarmtagError(Exception):
     """A failure whose message is all that the user needs: it is shown with no traceback."""
 
     exit_status: int
+    result: Any = None  # of the work that was finished all the same
+
+    def after(self, result: object) -> "SwarmtagError":
+        self.result = result
+        return self
+
+
+class SwarmtagWarning(UserWarning):
+    """The work goes on, but may not be what the user meant."""
+
+
+class CheckError(SwarmtagError):
+    """The work was done, but its result fell short of what was asked."""
+
+    exit_status = 1
 
 
 class InputError(SwarmtagError):

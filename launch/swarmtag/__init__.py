@@ -1,12 +1,37 @@
-"""Train, evaluate and fly teams of simulated quadrotors."""
+"""Train, evaluate and fly teams of simulated quadrotors.
+
+Each function does the work of the command of the same name, and its arguments are that command's
+options. A mistake in them raises `InputError`.
+"""
 
 import importlib.util
 import sys
 from types import ModuleType
 
+from swarmtag.api.boards import FleetResult, boards, flash, keys, rollback
+from swarmtag.api.comparison import Comparison, compare
+from swarmtag.api.doctor import Diagnosis, doctor
+from swarmtag.api.evaluation import evaluate
+from swarmtag.api.experiments import StudyResult, league, study
+from swarmtag.api.game import load_scenario
+from swarmtag.api.matches import agent, ground, match, sim
+from swarmtag.api.operating import Confirmation, control
+from swarmtag.api.recordings import Verification, load, replay
+from swarmtag.api.results import Result, TeamResult
+from swarmtag.api.tournaments import Standings, tournament
+from swarmtag.api.training import ModelFile, TrainingRun, export, train
 from swarmtag_core import __version__, columns
+from swarmtag_core.errors import CheckError, InputError, RunError, SwarmtagError, SwarmtagWarning
+from swarmtag_sim import parallel_env
 
-__all__ = ["__version__", "columns", "observation", "scenario"]
+__all__ = [
+    "CheckError", "Comparison", "Confirmation", "Diagnosis", "FleetResult", "InputError",
+    "ModelFile", "Result", "RunError", "Standings", "StudyResult", "SwarmtagError",
+    "SwarmtagWarning", "TeamResult", "TrainingRun", "Verification", "__version__", "agent",
+    "boards", "columns", "compare", "control", "doctor", "evaluate", "export", "flash", "ground",
+    "keys", "league", "load", "load_scenario", "match", "observation", "parallel_env", "replay",
+    "rollback", "scenario", "sim", "study", "tournament", "train",
+]  # fmt: skip
 
 
 def _export_module(name: str) -> ModuleType:

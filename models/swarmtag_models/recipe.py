@@ -1,6 +1,6 @@
 """How to train, as data. A recipe file names only what differs from these defaults."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -87,7 +87,9 @@ class Recipe(Settings, frozen=True):
 
 
 def load_recipe(
-    path: Path | None = None, assignments: Iterable[str] = (), base: Recipe | None = None
+    path: Path | None = None,
+    assignments: Iterable[str] | Mapping[str, Any] = (),
+    base: Recipe | None = None,
 ) -> Recipe:
     """The defaults or `base`, under a recipe file, under assignments such as `reward.tag=2`."""
     table = msgspec.json.decode(msgspec.json.encode(base or Recipe()))

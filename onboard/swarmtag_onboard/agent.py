@@ -1,7 +1,9 @@
 """The agent process: sockets and a clock around the pilot."""
 
 import math
+import os
 import time
+from pathlib import Path
 from typing import NoReturn
 
 from swarmtag_core.errors import InputError
@@ -11,10 +13,11 @@ from swarmtag_core.live.messages import NO_EPISODE, Answer, Orders, Report, Tick
 from swarmtag_core.live.sockets import Spoke
 from swarmtag_core.mavlink import AGENT_COMPONENT, AUTOPILOT_COMPONENT, Message
 from swarmtag_core.mavlink.link import Link
+from swarmtag_core.policy.model import Policy
 from swarmtag_onboard.autopilot import HEARD, STREAMS
 from swarmtag_onboard.clock import VehicleClock
 from swarmtag_onboard.fault_injector import FaultInjector
-from swarmtag_onboard.model_source import ModelSource
+from swarmtag_onboard.model_source import ModelSource, OneModel
 from swarmtag_onboard.pilot import News, Pilot
 from swarmtag_onboard.policy_runner import PolicyRunner
 
@@ -173,6 +176,23 @@ class Agent:
             own=b"" if pilot.own is None else pack_array(pilot.own),
             decision=pilot.decision,
         )
+
+
+def run_agent(
+    vehicle: int,
+    link: str,
+    simulator: str,
+    ground: str,
+    model: str,
+    provider: str,
+    keys: str | None,
+) -> NoReturn:
+    """An agent that is started by hand, on one model file."""
+    models, keys = (
+        OneModel(Policy.load(Path(model), provider)),
+        keys or os.environ.get("SWARMTAG_KEYS"),
+    )
+    Agent(vehicle, link, simulator, ground, models, keys).run()
 
 
 def _runner_key(orders: Orders) -> tuple[object, ...]:

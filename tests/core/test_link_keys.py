@@ -54,7 +54,7 @@ def test_a_peer_has_the_name_of_its_key(link, wait_for, name):
     assert wait_for(spoke.newest) == HONEST
 
 
-@pytest.mark.parametrize("secret", [None, bytes(range(32))], ids=["damaged.*`root`", "unknown key"])
+@pytest.mark.parametrize("secret", [None, bytes(range(32))], ids=["no key", "unknown key"])
 def test_only_the_fleets_keys_are_admitted(link, secret):
     _, admitted = link.dealer(link.key.peer(7).route, secret)
     assert not admitted
@@ -90,7 +90,7 @@ def test_a_key_is_made_once_and_kept_private(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [('{"type": "fleet"}', "no key"), ('{"format": 2}', "Upgrade")]
+    ("content", "cause"), [('{"type": "fleet"}', "damaged.*root"), ('{"format": 2}', "Upgrade")]
 )
 def test_a_bad_key_file_is_named(tmp_path, content, cause):
     (tmp_path / FILE_NAME).write_text(content)

@@ -1,20 +1,22 @@
+from types import SimpleNamespace
+
 import pytest
 
-from swarmtag.cli.expectations import (
+from swarmtag.api.expectations import (
     OF_A_LIVE_RUN,
     OF_ANY_RUN,
-    MissError,
     check_expectations,
     read_expectations,
 )
-from swarmtag_core.errors import InputError
+from swarmtag_core.errors import CheckError, InputError
 
 
 def test_each_miss_is_named_and_no_hit():
     texts = ["red.tags>=11", " Red.Tags > 11 ", "failsafes==0", "blue.wins<=.25"]
     summary = {"red": {"tags": 11}, "blue": {"wins": 0.5}, "failsafes": 0}
-    with pytest.raises(MissError) as miss:
-        check_expectations(read_expectations(texts, OF_A_LIVE_RUN), summary)
+    result = SimpleNamespace(as_dict=lambda: summary)
+    with pytest.raises(CheckError) as miss:
+        check_expectations(read_expectations(texts, OF_A_LIVE_RUN), result)
     assert str(miss.value).splitlines() == [
         "red.tags is 11, where > 11 was expected.",
         "blue.wins is 0.5, where <= 0.25 was expected.",

@@ -15,12 +15,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from swarmtag.cli import main
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, RunError
+from swarmtag_core.storage.folders import locked
 from swarmtag_models.learning.optimiser import SharedAdam
 from swarmtag_models.learning.peers import PeerLost, Peers
 from swarmtag_models.policies import SHIPPED, load_policy
 from swarmtag_models.recipe import load_recipe
 from swarmtag_models.training.checkpoint import Checkpoint
-from swarmtag_models.training.folder import export_run, locked
+from swarmtag_models.training.folder import export_run
 from swarmtag_models.training.loop import first_checkpoint, train
 from swarmtag_models.training.metrics import read_metrics
 

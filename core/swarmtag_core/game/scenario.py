@@ -23,6 +23,7 @@ SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("scenario
 SHARED = ("limits", "senses", "tag")  # tables that a file may give once for both teams
 
 TeamName = Literal["red", "blue"]
+Physics = Literal["jsbsim", "equations"]
 TEAMS: tuple[TeamName, TeamName] = ("red", "blue")
 
 Length = Annotated[float, Meta(gt=0, le=10_000)]  # m
@@ -221,6 +222,9 @@ class Scenario(Settings, frozen=True):
         """Where a team stands in an array of vehicles."""
         return slice(0, self.red.size) if name == "red" else slice(self.red.size, self.size)
 
+    def __str__(self) -> str:
+        return msgspec.toml.encode(self).decode()
+
     def digest(self) -> str:
         return hashlib.sha256(msgspec.json.encode(self)).hexdigest()
 
@@ -231,9 +235,11 @@ class Scenario(Settings, frozen=True):
 
 
 def load_scenario(
-    source: str | Path = "paper", teams: str | None = None, rules: Table | None = None
+    source: str | Path | Scenario = "paper", teams: str | None = None, rules: Table | None = None
 ) -> Scenario:
     """Read a shipped scenario or a TOML file, under `teams`, such as "8v16", and under `rules`."""
+    if isinstance(source, Scenario):
+        return source.changed(**merge(team_sizes(teams) if teams else {}, rules or {}))
     changes = read_table(find_file(source, SHIPPED, "scenario"), FORMAT)
     for name in (*changes, *(rules or ())):
         if name not in (known := (*Scenario.__struct_fields__, *SHARED)):

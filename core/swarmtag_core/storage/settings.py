@@ -1,7 +1,7 @@
 """Reads the TOML files that users write (scenarios, recipes, studies, fleets) into structs."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,21 +37,26 @@ def read_table(path: Path, newest: int) -> Table:
     return table
 
 
-def read_assignments(assignments: Iterable[str]) -> Table:
-    """The table that options such as `--set reward.tag=2` stand for. Bare words are text."""
+def read_assignments(assignments: Iterable[str] | Mapping[str, Any]) -> Table:
+    """The table that `["reward.tag=2"]` or `{"reward.tag": 2}` stands for."""
     table: Table = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals:
-            raise InputError(f"'{assignment}' is not of the form key=value.")
-        try:
-            value = msgspec.toml.decode(f"value = {text}")["value"]
-        except msgspec.DecodeError:
-            value = text.strip()
+    pairs = assignments.items() if isinstance(assignments, Mapping) else map(_split, assignments)
+    for key, value in pairs:
         for name in reversed(key.strip().split(".")):
             value = {name: value}
         table = merge(table, value)
     return table
+
+
+def _split(assignment: str) -> tuple[str, Any]:
+    """Bare words are text."""
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise InputError(f"'{assignment}' is not of the form key=value.")
+    try:
+        return key, msgspec.toml.decode(f"value = {text}")["value"]
+    except msgspec.DecodeError:
+        return key, text.strip()
 
 
 def merge(base: Table, changes: Table) -> Table:

@@ -3,11 +3,12 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
-from swarmtag.cli.report import console
+from swarmtag.api.arguments import Parameters
+from swarmtag.terminal.console import say
 from swarmtag_core.errors import InputError
 from swarmtag_core.firmware import BY_NAME
 from swarmtag_core.game.scenario import Scenario
@@ -26,7 +27,7 @@ def choose_firmware(
     simulated: Iterable[str],
     on_controllers: Iterable[str] = (),
     path: Path | None = None,
-    assignments: Sequence[str] = (),
+    assignments: Parameters = (),
     keep_logs: bool = False,
     open_ports: bool = False,
 ) -> FirmwareChoices:
@@ -50,7 +51,7 @@ def choose_each(
     scenario: Scenario,
     autopilots: Sequence[AutopilotName],
     firmware: Path | None,
-    parameters: Sequence[str],
+    parameters: Parameters,
     open_ports: bool,
     keep_logs: bool = False,
 ) -> dict[AutopilotName, FirmwareChoices]:
@@ -64,7 +65,7 @@ def choose_each(
         raise InputError("Say with --autopilot which firmware --firmware is.")
     choices = choose_firmware(scenario, names, (), firmware, parameters, keep_logs, open_ports)
     for name in () if autopilots else sorted(VARIABLES.keys() - names):
-        console.print(f"Leaving out {name}. {_how_to_get(name)}", soft_wrap=True)
+        say(f"Leaving out {name}. {_how_to_get(name)}")
     return dict.fromkeys(names, choices)
 
 
@@ -90,8 +91,10 @@ def find_program(name: str, path: Path | None = None) -> Path:
     return program.resolve()
 
 
-def _read_parameters(name: str, scenario: Scenario, assignments: Sequence[str]) -> dict[str, float]:
+def _read_parameters(name: str, scenario: Scenario, assignments: Parameters) -> dict[str, float]:
     fixed = {spelling for p in BY_NAME[name].parameters(scenario) for spelling in p.spellings}
+    if isinstance(assignments, Mapping):
+        assignments = [f"{key}={value}" for key, value in assignments.items()]
     values = {}
     for assignment in assignments:
         parts = re.fullmatch(r"(\w{1,16})=(.+)", assignment.replace(" ", "").upper(), re.ASCII)

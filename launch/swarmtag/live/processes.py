@@ -7,7 +7,7 @@ from swarmtag_core.errors import SwarmtagError
 from swarmtag_core.live.plan import Plan
 
 # What the supervisor imports once for all agents.
-PRELOAD = (__name__, "swarmtag.cli", "swarmtag_onboard.agent")
+PRELOAD = (__name__, "swarmtag_onboard.agent")
 
 
 def simulator(plan: Plan, folder: Path, launcher: Connection) -> None:

@@ -1,73 +1,39 @@
-"""What `match`, `sim` and `ground` do: check the choices, make a plan, fly it, show the result."""
+"""What `match`, `sim` and `ground` do: check the options, make a plan and fly it."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 
-from swarmtag.cli import report
-from swarmtag.cli.expectations import OF_A_LIVE_RUN, check_expectations, read_expectations
-from swarmtag.cli.scoreboard import scoreboard
+from swarmtag.api.entry_points import optional_path
+from swarmtag.api.expectations import OF_A_LIVE_RUN, check_expectations, read_expectations
+from swarmtag.api.matches import MatchOptions
+from swarmtag.api.results import Result
 from swarmtag.live import link_keys, planning, ports, swarm
 from swarmtag.live.firmware_choices import choose_firmware
 from swarmtag.live.run_folder import RunFolder
+from swarmtag.terminal.console import say, warn
+from swarmtag.terminal.scoreboard import scoreboard
 from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.game.scenario import TEAMS, Scenario, load_scenario
 from swarmtag_core.live.fleet import Fleet, Vehicle, load_fleet
-from swarmtag_core.live.plan import AutopilotName, FirmwareChoices
+from swarmtag_core.live.plan import FirmwareChoices
+from swarmtag_core.storage.folders import new_folder
 from swarmtag_models.policies import SHIPPED, load_policy, policy_path
 
 
-@dataclass(frozen=True)
-class Choices:
-    """The command line's, by the names of its options."""
-
-    scenario_name: str
-    red: str
-    blue: str
-    teams: str | None
-    seed: int
-    autopilot: AutopilotName
-    speed: str
-    fleet_file: Path | None
-    out: Path | None
-    episodes: int = 1
-    port: int | None = None
-    listen: str | None = None
-    forward: str | None = None
-    headless: bool = True
-    wait: bool = False
-    as_json: bool = False
-    expect: tuple[str, ...] = ()
-    firmware: Path | None = None
-    parameters: tuple[str, ...] = ()
-    firmware_logs: bool = False
-    open_ports: bool = False
-    start_boards: bool = False
-
-
-def run(choices: Choices, sides: set[swarm.Side]) -> None:
-    expected = read_expectations(choices.expect, OF_A_LIVE_RUN)
-    summary, deaths = fly(choices, sides)
-    report.show_summary(summary, choices.as_json)
-    if deaths:
-        raise RunError("\n".join(deaths))
-    check_expectations(expected, summary)
-
-
-def fly(choices: Choices, sides: set[swarm.Side]) -> swarm.SwarmResult:
-    scenario = load_scenario(choices.scenario_name, choices.teams)
-    fleet = load_fleet(choices.fleet_file) if choices.fleet_file else Fleet()
+def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = False) -> Result:
+    expected = read_expectations(options.expect, OF_A_LIVE_RUN)
+    scenario = load_scenario(options.scenario, options.teams)
+    fleet = load_fleet(Path(options.fleet)) if options.fleet else Fleet()
     vehicles = planning.list_vehicles(scenario, fleet)
-    sources = dict(zip(TEAMS, (choices.red, choices.blue), strict=True))
+    sources = dict(zip(TEAMS, (options.red, options.blue), strict=True))
     policies = {team: load_policy(source) for team, source in sources.items()}
     warnings = (line for team in TEAMS for line in policies[team].check_fit(scenario, team))
     for warning in dict.fromkeys(warnings):
-        report.warn(warning)
-    if choices.port and not ports.is_free(choices.port):
-        raise InputError(f"Port {choices.port} is in use. End what holds it, or change --port.")
-    firmware = _choose_firmware(choices, scenario, vehicles) if "simulator" in sides else None
+        warn(warning)
+    if options.port and not ports.is_free(options.port):
+        raise InputError(f"Port {options.port} is in use. End what holds it, or change --port.")
+    firmware = _choose_firmware(options, scenario, vehicles) if "simulator" in sides else None
     keys = link_keys.choose_keys(fleet, on_ground="ground" in sides)
-    boards = fleet.boards if len(sides) > 1 or choices.start_boards else []
 
     # Two sides that are started apart cannot agree on a free block, so theirs is fixed.
     block = (
@@ -75,46 +41,49 @@ def fly(choices: Choices, sides: set[swarm.Side]) -> swarm.SwarmResult:
         if len(sides) > 1
         else nullcontext(fleet.first_port or ports.FIRST_PORT)
     )
-    with block as first_port:
-        folder = RunFolder(choices.out)
+    with block as first_port, new_folder(optional_path(options.out), "match") as path:
+        folder = RunFolder(path)
         plan = planning.make_plan(
             scenario,
             {t: folder.keep_model(policies[t].name, policy_path(sources[t])) for t in TEAMS},
             fleet,
             first_port,
-            autopilot=choices.autopilot,
-            seed=choices.seed,
-            episodes=choices.episodes,
-            lockstep=choices.speed == "max",
-            page_port=choices.port,
+            autopilot=options.autopilot,
+            seed=options.seed,
+            episodes=options.episodes,
+            lockstep=options.speed == "max",
+            page_port=options.port,
             offered=tuple(folder.keep_model(name, path) for name, path in SHIPPED.items()),
-            start_at_once=not choices.wait,
-            page_host=choices.listen,
-            forward=choices.forward,
+            start_at_once=not options.wait,
+            page_host=options.listen,
+            forward=options.forward,
             keys=keys,
             firmware=firmware,
         )
         folder.write("plan.json", plan)
-        report.console.print(f"Keeping this run in {folder.path}", soft_wrap=True)
-        with scoreboard(open_page=not choices.headless) as show:
-            outcome = swarm.fly(plan, folder, sides, show, boards)
-    try:
-        folder.write("result.json", outcome.summary)
-    except InputError as error:  # a full disk must not cost the result
-        report.warn(str(error))
-    return outcome
+        say(f"Keeping this run in {path}")
+        with scoreboard(open_page=not options.headless) as show:
+            summary, deaths = swarm.fly(plan, folder, sides, show, fleet.boards * start_boards)
+        try:
+            folder.write("result.json", summary)
+        except InputError as error:  # a full disk must not cost the result
+            warn(str(error))
+    result = Result(summary, summary["rows"], path)
+    if deaths:
+        raise RunError("\n".join(deaths)).after(result)
+    return check_expectations(expected, result)
 
 
 def _choose_firmware(
-    choices: Choices, scenario: Scenario, vehicles: list[Vehicle]
+    options: MatchOptions, scenario: Scenario, vehicles: list[Vehicle]
 ) -> FirmwareChoices:
     on_controllers = ["px4" for vehicle in vehicles if vehicle.controller]
-    if on_controllers and choices.speed == "max":
+    if on_controllers and options.speed == "max":
         raise InputError("A flight controller keeps its own time. Use --speed 1.")
     simulated = [
-        vehicle.autopilot or choices.autopilot for vehicle in vehicles if not vehicle.controller
+        vehicle.autopilot or options.autopilot for vehicle in vehicles if not vehicle.controller
     ]
     return choose_firmware(
-        scenario, simulated, on_controllers, choices.firmware, choices.parameters,
-        choices.firmware_logs, choices.open_ports,
+        scenario, simulated, on_controllers, optional_path(options.firmware), options.parameter,
+        options.firmware_logs, options.open_ports,
     )  # fmt: skip

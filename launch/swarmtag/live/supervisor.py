@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmtag_core.errors import InputError, RunError, SwarmtagError
+from swarmtag_core.processes import PRELOADED
 
 GRACE = 5.0  # s between asking a process to end and killing it
 LAST_LINES = 12
@@ -24,11 +25,7 @@ class Supervisor:
     """Each process writes to its own file in `logs`, and leads its own process group."""
 
     def __init__(self, logs: Path, preload: Iterable[str] = ()) -> None:
-        # Forking from a parent that has done the imports starts an agent twenty times as fast.
-        # On macOS the system's libraries do not survive a fork.
-        self.context: Any = multiprocessing.get_context(
-            "forkserver" if sys.platform == "linux" else "spawn"
-        )
+        self.context = PRELOADED
         self.context.set_forkserver_preload([__name__, *preload])
         self._logs = logs
         self._running: dict[int, BaseProcess] = {}  # by sentinel

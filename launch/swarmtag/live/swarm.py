@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from swarmtag.cli.report import console, warn
 from swarmtag.live import processes
 from swarmtag.live.board_agents import start_board_agents
 from swarmtag.live.run_folder import RunFolder
 from swarmtag.live.supervisor import Supervisor
+from swarmtag.terminal.console import say, warn
 from swarmtag_core.errors import RunError, SwarmtagError
 from swarmtag_core.live.fleet import Vehicle
 from swarmtag_core.live.plan import Plan
@@ -53,7 +53,7 @@ def fly(
             while from_simulator.poll():
                 if isinstance(news := from_simulator.recv(), SwarmtagError):
                     raise news
-                console.print(news, soft_wrap=True)
+                say(news)
             while from_ground.poll():
                 match from_ground.recv():
                     case Status() as status:

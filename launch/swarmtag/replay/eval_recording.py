@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from swarmtag.cli.report import console, warn
+from swarmtag.terminal.console import say, warn
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.results import Score, versions
@@ -30,7 +30,7 @@ BATCH_STEPS = 25
 
 def record_worst(
     scenario: Scenario,
-    sources: Mapping[TeamName, str],
+    sources: Mapping[TeamName, str | Path],
     physics: Physics,
     seed: int,
     scores: Sequence[Score],
@@ -51,14 +51,18 @@ def record_worst(
             again = rerun.record(episode, path)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}.") from None
-        console.print(f"Recorded {path}", soft_wrap=True)
+        say(f"Recorded {path}")
         if again.row() != scores[episode].row():
             warn(f"{path} ends a little differently: a model rounds otherwise outside a batch.")
 
 
 class _Rerun:
     def __init__(
-        self, scenario: Scenario, sources: Mapping[TeamName, str], physics: Physics, seed: int
+        self,
+        scenario: Scenario,
+        sources: Mapping[TeamName, str | Path],
+        physics: Physics,
+        seed: int,
     ) -> None:
         self._scenario, self._seed = scenario, seed
         self._arenas = Arenas(scenario, 1, physics, seed)

@@ -1,7 +1,6 @@
 """Feeds each agent's recorded inputs through its model, with the agent's own code."""
 
-import msgspec
-
+from swarmtag.api.recordings import Verification
 from swarmtag_core import columns as col
 from swarmtag_core.live.messages import unpack_array
 from swarmtag_core.policy.model import SELF_TEST_TOLERANCE, Policy
@@ -9,13 +8,6 @@ from swarmtag_ground.recording.reader import Recording
 from swarmtag_onboard.policy_runner import PolicyRunner
 
 TOLERANCE = SELF_TEST_TOLERANCE  # another processor rounds differently
-
-
-class Verification(msgspec.Struct):
-    decisions: int = 0
-    mismatches: int = 0
-    largest_difference: float = 0.0
-    first_mismatch: str = ""
 
 
 def verify(recording: Recording) -> Verification:

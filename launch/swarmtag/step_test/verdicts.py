@@ -24,7 +24,9 @@ def judge(measured: Measurements, scenario: Scenario) -> list[Finding]:
     least, most = spread.rate_lag
     errors = (response.position_error, response.velocity_error, response.angle_error)
     noises = (spread.position_noise, spread.velocity_noise, spread.angle_noise)
+    flown = f"took its parameters, armed after {measured.armed_after:.0f} s, flew and landed"
     return [
+        Finding("flight", True, f"{measured.version or 'it'} {flown}", ""),
         Finding(
             "ports",
             not measured.open_ports,

@@ -1,6 +1,5 @@
 """Runs work in processes on this machine. None of them outlives its parent."""
 
-import multiprocessing
 import os
 import signal
 import threading
@@ -11,13 +10,12 @@ from multiprocessing.connection import Connection
 from typing import TypeVar
 
 from swarmtag_core.errors import RunError
+from swarmtag_core.processes import SPAWN
 from swarmtag_models.compute.cores import allowed_cores
 from swarmtag_models.learning.peers import Peers
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-
-_SPAWN = multiprocessing.get_context("spawn")
 
 
 class Machine:
@@ -30,8 +28,8 @@ class Machine:
         if (workers := min(workers, len(jobs))) <= 1:
             yield from ((job, function(job)) for job in jobs)
             return
-        theirs, lifeline = _SPAWN.Pipe(duplex=False)
-        with ProcessPoolExecutor(workers, _SPAWN, _hold_on_to, (theirs,)) as pool, lifeline:
+        theirs, lifeline = SPAWN.Pipe(duplex=False)
+        with ProcessPoolExecutor(workers, SPAWN, _hold_on_to, (theirs,)) as pool, lifeline:
             try:
                 futures = {pool.submit(function, job): job for job in jobs}
                 pool.submit(int)  # the pool watches a new worker for death only once it is woken
@@ -45,8 +43,8 @@ class Machine:
         links, processes = [], []
         try:
             for rank in range(1, count):
-                ours, theirs = _SPAWN.Pipe()
-                process = _SPAWN.Process(target=_serve, args=(job, Peers(rank, count, [theirs])))
+                ours, theirs = SPAWN.Pipe()
+                process = SPAWN.Process(target=_serve, args=(job, Peers(rank, count, [theirs])))
                 process.start()
                 theirs.close()
                 links.append(ours)

@@ -103,8 +103,11 @@ def _check(run: Run, rounds: Path, place: str) -> list[str]:
         raise InputError(f"{place}: {error}") from None
 
 
-def save_main(stages: list[PlannedRound], source: str, path: Path) -> None:
-    """Copy the last main model, with a card that names the league and not just its last round."""
+def save_main(stages: list[PlannedRound], source: str, path: Path) -> int:
+    """Copy the last main model, with a card that names the league and not just its last round.
+
+    Returns the samples behind it.
+    """
     last = max(index for index, stage in enumerate(stages) if stage.kind == "main")
     trained = stages[last].folder / "red.onnx"
     card, model = load_policy(trained).card, onnx.load(trained)
@@ -116,3 +119,4 @@ def save_main(stages: list[PlannedRound], source: str, path: Path) -> None:
     }
     onnx.helper.set_model_props(model, {CARD_KEY: msgspec.json.encode(card).decode()})
     write_whole(path, model.SerializeToString())
+    return card.provenance["samples"]

@@ -5,7 +5,6 @@ side has a clock of CPU time, on which the system ends the process, and whoever 
 is at fault.
 """
 
-import multiprocessing
 import resource
 import signal
 import sys
@@ -25,14 +24,13 @@ from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.policy.model import Policy
+from swarmtag_core.processes import PRELOADED
 from swarmtag_models.evaluation.episodes import BATCH_VEHICLES, play_episodes
 from swarmtag_sim.physics import Physics
 
 SECONDS_PER_DECISION = 0.002  # of CPU time; the shipped models need a thousandth of it
 MEMORY = 4 * 2**30  # bytes for both models, on Linux
 NOBODY = -1
-
-_CONTEXT = multiprocessing.get_context("forkserver")
 
 
 class Rules(NamedTuple):
@@ -58,10 +56,10 @@ class Pairing:
     """Starts at once. `result` waits for it, which takes no time once `pipe` is ready."""
 
     def __init__(self, rules: Rules, red: Path, blue: Path) -> None:
-        _CONTEXT.set_forkserver_preload([__name__])
-        self._turn = _CONTEXT.RawValue(c_int, NOBODY)
-        self.pipe, theirs = _CONTEXT.Pipe(duplex=False)
-        self._process = _CONTEXT.Process(target=_play, args=(rules, red, blue, self._turn, theirs))
+        PRELOADED.set_forkserver_preload([__name__])
+        self._turn = PRELOADED.RawValue(c_int, NOBODY)
+        self.pipe, theirs = PRELOADED.Pipe(duplex=False)
+        self._process = PRELOADED.Process(target=_play, args=(rules, red, blue, self._turn, theirs))
         self._process.start()
         theirs.close()
 

@@ -1,13 +1,11 @@
 """Two ways to move a fleet, behind one interface: JSBSim is the truth, and Eq. 1 is fast."""
 
-from typing import Literal, Protocol, get_args
+from typing import Protocol, get_args
 
 import numpy as np
 
 from swarmtag_core.errors import InputError, suggest
-from swarmtag_core.game.scenario import Scenario
-
-Physics = Literal["jsbsim", "equations"]
+from swarmtag_core.game.scenario import Physics, Scenario
 
 
 class Dynamics(Protocol):

@@ -11,7 +11,7 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 
 from swarmtag_core.errors import InputError
-from swarmtag_core.storage.settings import Settings, Table, convert, merge
+from swarmtag_core.storage.settings import Settings, Table, convert, merge, read_assignments
 from swarmtag_models.experiments.conditions import FORMAT, Conditions, make_run, read_experiment
 from swarmtag_models.training.run import Run
 from swarmtag_sim.physics import Physics
@@ -118,11 +118,7 @@ def _trial(study: Study, name: str, point: Table, source: str, quick: bool) -> T
     table: Table = {"red": own.red or study.red, "blue": own.blue or study.blue}
     table["best_response"] = own.best_response
     table |= study.under(own.table())
-    for key, value in point.items():
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        table = merge(table, value)
-    arm = convert(table, Arm, place)
+    arm = convert(merge(table, read_assignments(point)), Arm, place)
 
     def planned(*changes: Table, **sides: str | None) -> Run:
         run = make_run(arm.under(*changes), source, place, **sides)

@@ -110,9 +110,13 @@ def training_curves(
 
 def write_tables(groups: Sequence[Group], axis: str, out: Path) -> None:
     outcomes = [outcome for group in groups for outcome in group.outcomes]
-    write_csv(out / "scores.csv", [row for each in outcomes for row in _score_rows(each)])
+    write_csv(out / "scores.csv", score_rows(groups))
     write_csv(out / "curves.csv", [row for each in outcomes for row in _curve_rows(each, axis)])
     write_csv(out / "summary.csv", [row for group in groups for row in _summary_rows(group)])
+
+
+def score_rows(groups: Sequence[Group]) -> list[dict[str, Any]]:
+    return [row for group in groups for each in group.outcomes for row in _score_rows(each)]
 
 
 def _keys(trial: Trial) -> dict[str, Any]:

@@ -3,9 +3,10 @@
 import operator
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from swarmtag_core.errors import InputError, SwarmtagError, suggest
+from swarmtag.api.results import Result
+from swarmtag_core.errors import CheckError, InputError, suggest
 from swarmtag_core.game.results import FIGURES
 from swarmtag_core.game.scenario import TEAMS
 
@@ -22,12 +23,6 @@ OF_ANY_RUN = (
     "wall_seconds",
 )
 OF_A_LIVE_RUN = (*OF_ANY_RUN, "failsafes", "dropped_agents", "missed_decisions")
-
-
-class MissError(SwarmtagError):
-    """The run went well, but its result fell short."""
-
-    exit_status = 1
 
 
 class Expectation(NamedTuple):
@@ -51,12 +46,13 @@ def read_expectations(texts: Iterable[str], keys: tuple[str, ...]) -> list[Expec
     return expectations
 
 
-def check_expectations(expectations: Iterable[Expectation], summary: dict[str, Any]) -> None:
-    misses = []
+def check_expectations(expectations: Iterable[Expectation], result: Result) -> Result:
+    summary, misses = result.as_dict(), []
     for key, comparison, threshold in expectations:
         team, _, figure = key.rpartition(".")
         value = (summary[team] if team else summary)[figure]
         if not COMPARISONS[comparison](value, threshold):
             misses.append(f"{key} is {value:g}, where {comparison} {threshold:g} was expected.")
     if misses:
-        raise MissError("\n".join(misses))
+        raise CheckError("\n".join(misses)).after(result)
+    return result

@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from swarmtag.cli.report import console
+from swarmtag.terminal.console import console, say
 from swarmtag_core.game.scenario import TEAMS
 from swarmtag_ground.control.status import Status
 
@@ -26,13 +26,13 @@ def scoreboard(open_page: bool) -> Iterator[Callable[[Status], None]]:
     def show(status: Status) -> None:
         nonlocal last
         if last is None:
-            console.print(f"Watch and operate it at {status.page}", soft_wrap=True)
+            say(f"Watch and operate it at {status.page}")
             if open_page:
                 open_browser(status.page)
         if not console.is_terminal:
             for line in _lines(status):
                 if last is None or line not in _lines(last):
-                    console.print(line, soft_wrap=True)
+                    say(line)
         elif status != last:
             live.update(draw(status), refresh=True)
         last = status

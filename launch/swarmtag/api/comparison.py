@@ -1,0 +1,161 @@
+"""Plays the same matches, and the same rate-step test, all the way from Eq. 1 to firmware."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+
+from swarmtag.api.arguments import (
+    Episodes,
+    FirmwarePath,
+    OpenPorts,
+    Parameters,
+    PolicySource,
+    RunsFolder,
+    ScenarioSource,
+    Seed,
+    Teams,
+)
+from swarmtag.api.doctor import Autopilots
+from swarmtag.api.entry_points import About, optional_path, public
+from swarmtag.api.evaluation import evaluate
+from swarmtag.api.matches import match
+from swarmtag.api.results import Outcome, Rows, even_rows
+from swarmtag_core.game.results import FIGURES
+from swarmtag_core.game.scenario import Physics, TeamName, load_scenario
+from swarmtag_core.storage.files import write_json, write_whole
+from swarmtag_core.storage.folders import new_folder
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+FORMAT = 1
+MODELS: tuple[Physics, ...] = ("equations", "jsbsim")
+TITLES = {"equations": "Eq. 1", "jsbsim": "JSBSim", "builtin": "built-in"}
+TITLES |= {"ardupilot": "ArduPilot", "px4": "PX4"}
+
+
+@dataclass(frozen=True)
+class Comparison(Outcome):
+    """What `compare` found on each platform."""
+
+    _summary: dict[str, Any]
+
+    def table(self) -> Rows:
+        """A row for each platform, with the policy's means and the vehicle's response."""
+        team = self._summary["team"]
+        return even_rows(
+            {"platform": name, **{f: run[team][f] for f in (*FIGURES, "wins")}, **run["response"]}
+            for name, run in self._summary["platforms"].items()
+        )
+
+    def _content(self) -> object:
+        return self._summary
+
+    def __rich__(self) -> RenderableType:
+        from rich.console import Group
+        from rich.table import Table
+
+        from swarmtag.step_test.verdicts import milliseconds
+
+        team, platforms = self._summary["team"], self._summary["platforms"]
+        reference = platforms["jsbsim"]
+        tags = reference[team]["tags"]
+        rows: dict[str, Callable[[dict[str, Any]], str]] = {
+            "tags": lambda run: f"{run[team]['tags']:.1f}",
+            "  95% interval": lambda run: _interval(run[team]["intervals"]["tags"]),
+            "  of JSBSim's": lambda run: f"{run[team]['tags'] / tags:.0%}" if tags else "",
+            "survivors": lambda run: f"{run[team]['survivors']:.1f}",
+            "wins": lambda run: f"{run[team]['wins']:.0%}",
+            "failsafes": lambda run: str(run.get("failsafes", "")),
+            "roll, pitch lag (ms)": lambda run: milliseconds(run["response"]["rate_lag"][:2]),
+            "yaw lag (ms)": lambda run: milliseconds(run["response"]["rate_lag"][2:]),
+            "thrust bias": lambda run: f"{run['response']['thrust_bias']:+.1%}",
+            "position error (m)": lambda run: f"{run['response']['position_error']:.2f}",
+            "velocity error (m/s)": lambda run: f"{run['response']['velocity_error']:.2f}",
+            "angle error (rad)": lambda run: f"{run['response']['angle_error']:.3f}",
+            "latency (ms)": lambda run: milliseconds([run["response"]["latency"]]),
+        }
+        table = Table("", box=None)
+        for name in platforms:
+            table.add_column(TITLES[name], justify="right")
+        for title, cell in rows.items():
+            table.add_row(title, *map(cell, platforms.values()))
+        other = reference["blue" if team == "red" else "red"]
+        return Group(
+            f"{reference[team]['policy']} ({team}) against {other['policy']}, "
+            f"means of {reference['episodes']} matches\n",
+            table,
+            "\nThe scenario's spread covers all of these:\n"
+            if self._summary["covered"]
+            else "\nTo train for all of these, put this in the scenario:\n",
+            self._summary["fragment"].rstrip(),
+        )
+
+
+def _interval(bounds: Sequence[float] | None) -> str:
+    return "{:.1f}-{:.1f}".format(*bounds) if bounds else ""
+
+
+@public
+def compare(
+    policy: PolicySource,
+    scenario: ScenarioSource = "paper",
+    *,
+    against: PolicySource = "chaser",
+    team: Annotated[TeamName, About("That the first policy flies.")] = "red",
+    teams: Teams = None,
+    seed: Seed = 0,
+    episodes: Episodes = 10,
+    autopilot: Autopilots = (),
+    firmware: FirmwarePath = None,
+    parameter: Parameters = (),
+    open_ports: OpenPorts = False,
+    out: RunsFolder = None,
+) -> Comparison:
+    """Play the same seeds on the equations, JSBSim, the built-in autopilot and firmware."""
+    from swarmtag.live.firmware_choices import choose_each
+    from swarmtag.live.planning import check_size
+    from swarmtag.step_test.flight import fly_model
+    from swarmtag.step_test.response import Response, cover
+    from swarmtag.step_test.supervised import run_step_test
+    from swarmtag.terminal.console import say
+    from swarmtag_models.policies import load_policy
+
+    check_size(rules := load_scenario(scenario, teams))
+    red, blue = (policy, against) if team == "red" else (against, policy)
+    load_policy(red).check_fit(rules, "red")  # each match gives the warnings
+    load_policy(blue).check_fit(rules, "blue")
+    chosen = choose_each(rules, autopilot, optional_path(firmware), parameter, open_ports)
+    same: dict[str, Any] = {"red": red, "blue": blue, "seed": seed, "episodes": episodes}
+    with new_folder(optional_path(out), "compare") as folder:
+        say(f"Keeping this comparison in {folder}")
+        # The short flights go first, so that bad firmware shows before any long one.
+        responses: dict[str, Response] = {name: fly_model(rules, name) for name in MODELS}
+        for name, choices in chosen.items():
+            say(f"{TITLES[name]}: rate steps")
+            responses[name] = run_step_test(rules, name, choices, folder / f"{name}-steps").response
+        results: dict[str, Outcome] = {}
+        for physics in MODELS:
+            say(f"{TITLES[physics]}: matches")
+            results[physics] = evaluate(rules, physics=physics, **same)
+        for name, choices in chosen.items():
+            say(f"{TITLES[name]}: matches")
+            program = choices.programs.get(name)
+            results[name] = match(
+                rules, autopilot=name, speed="max", out=folder / name, headless=True, **same,
+                firmware=program, parameter=parameter if program else (), open_ports=open_ports,
+            )  # fmt: skip
+
+        spread = cover(rules, (responses[name] for name in chosen))
+        fragment = msgspec.toml.encode({"spread": spread})
+        platforms = {
+            name: {"response": msgspec.to_builtins(responses[name]), **result.as_dict()}
+            for name, result in results.items()
+        }
+        summary: dict[str, Any] = {"format": FORMAT, "team": team, "platforms": platforms}
+        summary |= {"covered": spread == rules.spread, "fragment": fragment.decode()}
+        write_whole(folder / "spread.toml", fragment)
+        write_json(folder / "comparison.json", summary)
+    return Comparison(summary)

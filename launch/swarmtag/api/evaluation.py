@@ -1,0 +1,64 @@
+"""Scores policies in the batched environment."""
+
+from contextlib import nullcontext
+from typing import Annotated
+
+from swarmtag.api.arguments import (
+    AnyPath,
+    Expect,
+    PhysicsName,
+    PolicySource,
+    Ray,
+    ScenarioSource,
+    Seed,
+    Teams,
+    Workers,
+)
+from swarmtag.api.entry_points import About, optional_path, public
+from swarmtag.api.expectations import OF_ANY_RUN, check_expectations, read_expectations
+from swarmtag.api.results import Result
+from swarmtag_core.game.scenario import TEAMS, TeamName, load_scenario
+from swarmtag_core.storage.folders import new_folder
+
+
+@public
+def evaluate(
+    scenario: ScenarioSource = "paper",
+    *,
+    red: PolicySource = "champion",
+    blue: PolicySource = "champion",
+    teams: Teams = None,
+    seed: Seed = 0,
+    episodes: Annotated[int, About("How many to play.", "N", (1, 1_000_000))] = 100,
+    physics: PhysicsName = "jsbsim",
+    workers: Workers = None,
+    ray: Ray = None,
+    out: Annotated[
+        AnyPath | None, About("A new folder for episodes.csv and summary.json.", "DIR")
+    ] = None,
+    record: Annotated[int | None, About("Record the N worst episodes.", "N", (1, 1000))] = None,
+    worst_for: Annotated[TeamName, About("The team for which those are the worst.")] = "red",
+    expect: Expect = (),
+) -> Result:
+    """Score two policies over many episodes, without MAVLink."""
+    from swarmtag.terminal.console import progress_bar, warn
+    from swarmtag_models.evaluation.episodes import evaluate
+    from swarmtag_models.policies import load_policy
+
+    expected = read_expectations(expect, OF_ANY_RUN)
+    rules, sources = load_scenario(scenario, teams), dict(zip(TEAMS, (red, blue), strict=True))
+    for team, source in sources.items():
+        for warning in load_policy(source).check_fit(rules, team):
+            warn(warning)
+    with new_folder(optional_path(out), "eval") if out or record else nullcontext() as folder:
+        with progress_bar(episodes, "Playing") as progress:
+            played = evaluate(rules, red, blue, episodes, seed, physics, workers, progress, ray)
+        rows = [{"episode": k, **score.row()} for k, score in enumerate(played.scores)]
+        result = Result(played.summary, rows, folder)
+        if folder:
+            played.save(folder)
+        if folder and record:
+            from swarmtag.replay.eval_recording import record_worst
+
+            record_worst(rules, sources, physics, seed, played.scores, worst_for, record, folder)
+    return check_expectations(expected, result)

@@ -1,0 +1,115 @@
+"""What the public functions return."""
+
+import io
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from swarmtag_core.game.results import FIGURES
+from swarmtag_core.game.scenario import TEAMS
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+type Rows = list[dict[str, Any]]
+
+
+def even_rows(rows: Iterable[Mapping[str, Any]]) -> Rows:
+    """Every row with every column. A gap is NaN or blank, so that a column keeps one type."""
+    rows = list(rows)
+    gaps: dict[str, Any] = {name: math.nan for row in rows for name in row}
+    gaps |= {name: "" for row in rows for name, value in row.items() if isinstance(value, str)}
+    return [gaps | {name: v for name, v in row.items() if v is not None} for row in rows]
+
+
+class Outcome(ABC):
+    """The base of every result. Printed, it reads as the command's output."""
+
+    @abstractmethod
+    def _content(self) -> object: ...
+
+    @abstractmethod
+    def __rich__(self) -> RenderableType: ...
+
+    def as_dict(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+        return json.loads(json.dumps(self._content(), default=str))
+
+    def __str__(self) -> str:
+        from rich.console import Console
+
+        text = io.StringIO()
+        Console(file=text, width=100, markup=False, emoji=False, force_jupyter=False).print(self)
+        return text.getvalue().rstrip()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:  # for notebooks
+        printer.text(str(self))
+
+
+@dataclass(frozen=True)
+class TeamResult:
+    """One team's means per episode. `wins` is a share, and `intervals` has each one's 95%."""
+
+    size: int
+    tags: float
+    survivors: float
+    left_arena: float
+    close_passes: float
+    wins: float
+    intervals: dict[str, tuple[float, float] | None]
+    policy: str
+    policy_sha256: str | None
+
+
+class Result(Outcome):
+    """Of `evaluate` or `match`.
+
+    Attributes:
+        red, blue: Each team's `TeamResult`.
+        episodes: How many were played to their end.
+        sim_seconds, wall_seconds: Of play, per episode.
+        folder: Where its files are, if it left any.
+    """
+
+    def __init__(self, summary: dict[str, Any], rows: Rows, folder: Path | None) -> None:
+        self._summary, self._rows, self.folder = summary, rows, folder
+        self.episodes: int = summary["episodes"]
+        self.sim_seconds: float = summary["sim_seconds"]
+        self.wall_seconds: float = summary["wall_seconds"]
+        self.red, self.blue = (
+            TeamResult(*(summary[team][field.name] for field in fields(TeamResult)))
+            for team in TEAMS
+        )
+
+    def table(self) -> Rows:
+        """A row for each episode."""
+        return even_rows(self._rows)
+
+    def _content(self) -> object:
+        return self._summary
+
+    def __rich__(self) -> RenderableType:
+        from rich.table import Table
+        from rich.text import Text
+
+        caption = f"{self.sim_seconds:.1f} s of play"
+        if self.episodes > 1:
+            caption = f"Means of {self.episodes} episodes, with 95% intervals; {caption} each"
+        table, teams = Table("", caption=caption, caption_justify="left"), (self.red, self.blue)
+        for name, team in zip(TEAMS, teams, strict=True):
+            title = Text(f"{name}: {team.size} x {team.policy}", style=name)
+            table.add_column(title, justify="right", overflow="fold")
+        for figure in (*FIGURES, "wins"):
+            table.add_row(figure.replace("_", " "), *(self._cell(team, figure) for team in teams))
+        return table
+
+    def _cell(self, team: TeamResult, figure: str) -> str:
+        mean, interval = getattr(team, figure), team.intervals[figure]
+        if self.episodes == 1 or not interval:
+            return f"{mean:g}"
+        style = ".0%" if figure == "wins" else ".2f"
+        return f"{mean:{style}} ({interval[0]:{style}} to {interval[1]:{style}})"

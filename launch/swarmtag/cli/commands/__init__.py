@@ -1,1 +1,0 @@
-"""One module per command. Each imports its heavy packages only when it runs."""
