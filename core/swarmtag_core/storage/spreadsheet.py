@@ -6,11 +6,16 @@ from typing import Any
 
 from swarmtag_core.storage.files import write_whole
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def as_text(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a quote first."""
+    runs = text.startswith(("\t", "\r")) or text.lstrip().startswith(FORMULA_STARTS)
+    return f"'{text}" if runs else text
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    """A header and the rows. Text that a spreadsheet would run as a formula gets a quote first."""
     table = io.StringIO()
     writer = csv.writer(table, lineterminator="\n")
     columns = list(dict.fromkeys(name for row in rows for name in row))
@@ -20,6 +25,6 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, str) and value.startswith(FORMULA_STARTS):
-        return f"'{value}"
+    if isinstance(value, str):
+        return as_text(value)
     return f"{value:.7g}" if isinstance(value, float) else value

@@ -17,6 +17,7 @@ from swarmtag_ground.recording import layout
 from swarmtag_ground.recording.checks import fits
 from swarmtag_ground.recording.parts import ChunkPlace, Part
 from swarmtag_ground.recording.recorder import PATTERN
+from swarmtag_ground.recording.table import make_table
 from swarmtag_ground.recording.writer import keep_report
 
 CACHED_BYTES = 64_000_000  # of unpacked chunks
@@ -32,15 +33,34 @@ _DECODERS: dict[int, msgspec.msgpack.Decoder[Any]] = {
 
 
 class Step(NamedTuple):
-    """One decision step."""
+    """One decision step of a recording.
+
+    Attributes:
+        time: The simulator's, in seconds.
+        snapshot: Every vehicle's true state, the referee's calls and the score. None where only
+            reports were heard.
+        reports: What each agent estimated, sensed and commanded, by vehicle id. A report that was
+            lost on its way is absent.
+        status: The match's phase, episode, policies and alerts. The step that ends an episode
+            belongs to that episode's play.
+    """
 
     time: float
-    snapshot: Snapshot | None  # None where only reports were heard
+    snapshot: Snapshot | None
     reports: dict[int, Report]
     status: Status | None
 
 
 class Recording:
+    """A recorded match, or a recorded episode of an evaluation. `swarmtag.load` opens one.
+
+    Attributes:
+        path: The run's folder, or the one file.
+        header: The scenario, the seed, each vehicle's team, the policies and the versions.
+        start: The time of the first step, in the simulator's seconds.
+        end: The time of the last step.
+    """
+
     def __init__(self, path: Path) -> None:
         self.path = path
         parts = [Part(file) for file in (sorted(path.glob(PATTERN)) if path.is_dir() else [path])]
@@ -63,6 +83,7 @@ class Recording:
 
     @cached_property
     def events(self) -> list[Event]:
+        """Tags, results, changes of phase, controls and alerts, in order of time."""
         events = [
             self._decode(channel, data)
             for chunk in self._chunks
@@ -72,7 +93,15 @@ class Recording:
         ]
         return sorted(events, key=lambda event: event.time)
 
+    def table(self) -> list[dict[str, Any]]:
+        """A row for each vehicle and step, with the columns of `replay --csv`.
+
+        A gap is NaN or blank, so `pandas.DataFrame` and `polars.DataFrame` take it as it is.
+        """
+        return make_table(self)
+
     def model(self, sha256: str) -> bytes:
+        """The content of the ONNX file that flew under this hash."""
         for part in self._parts:
             if model := part.attachment(f"{sha256}.onnx"):
                 if hashlib.sha256(model).hexdigest() != sha256:
@@ -81,10 +110,9 @@ class Recording:
         raise InputError(f"{self.path} does not hold the model {sha256[:12]}.")
 
     def steps(self, start: float = 0.0, end: float = layout.LAST_TIME / 1e9) -> Iterator[Step]:
-        """In order, from `start` to `end` inclusive."""
+        """The steps in order, from `start` to `end` inclusive, in the simulator's seconds."""
         first, last = layout.to_nanoseconds(max(start, 0)), layout.to_nanoseconds(end)
-        before = self._latest(layout.STATUS, first - 1)
-        status = self._decode(*before[1:]) if before else None
+        status, previous = (self._before(c, first) for c in (layout.STATUS, layout.TRUTH))
         for at, entries in itertools.groupby(self._entries(first, last), key=lambda e: e[0]):
             snapshot, reports = None, dict[int, Report]()
             for _, channel, data in entries:
@@ -96,12 +124,17 @@ class Recording:
                     for vehicle, report in self._decode(channel, data).items():
                         keep_report(reports, vehicle, report)
             if snapshot or reports:
-                yield Step(at / 1e9, snapshot, reports, status)
+                yield Step(at / 1e9, snapshot, reports, _status_of(snapshot, previous, status))
+            previous = snapshot or previous
 
     def last_truth(self, time: float) -> float:
         """The time of the last step at or before `time`, or else of the first."""
         entry = self._latest(layout.TRUTH, layout.to_nanoseconds(time))
         return entry[0] / 1e9 if entry else self.start
+
+    def _before(self, channel: int, time: int) -> Any:
+        entry = self._latest(channel, time - 1)
+        return self._decode(*entry[1:]) if entry else None
 
     def _entries(self, first: int, last: int) -> Iterator[Entry]:
         """Chunks overlap in time, as a report may come after the next step's truth."""
@@ -152,3 +185,14 @@ class Recording:
             topic = layout.TOPICS[channel - 1]
             raise InputError(f"{self.path} is damaged: a message of {topic} is of no such match.")
         return message
+
+
+def _status_of(
+    truth: Snapshot | None, previous: Snapshot | None, status: Status | None
+) -> Status | None:
+    """The station may trail the referee as play begins, and has moved on as it ends."""
+    if not (truth and status):
+        return status
+    if truth.over and (not previous or (previous.over and previous.episode == truth.episode)):
+        return status
+    return msgspec.structs.replace(status, phase="play", episode=truth.episode, score=truth.score)
