@@ -6,7 +6,7 @@ import sys
 from swarmtag_core.errors import SwarmtagError
 from swarmtag_core.live.plan import MAX_VEHICLES
 from swarmtag_core.mavlink.transports import FORMS
-from swarmtag_core.policy.model import CPU_PROVIDER
+from swarmtag_core.policy import CPU_PROVIDER
 from swarmtag_onboard.agent import run_agent
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Protocol
 
 from swarmtag_core.errors import InputError
-from swarmtag_core.policy.model import CPU_PROVIDER, Policy
+from swarmtag_core.policy import CPU_PROVIDER
+from swarmtag_core.policy.model import Policy
 
 
 class ModelSource(Protocol):

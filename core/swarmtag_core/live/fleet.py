@@ -10,10 +10,11 @@ from msgspec import Meta
 from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.live.plan import LOOPBACK, MAX_VEHICLES, AutopilotName
 from swarmtag_core.mavlink.transports import listening_end, split_address
+from swarmtag_core.policy import CPU_PROVIDER
 from swarmtag_core.storage.settings import Settings, convert, read_table
 
 FORMAT = 1
-PYTHON, PROVIDER = "python3", "CPUExecutionProvider"
+PYTHON = "python3"
 
 # A host can reach a shell through ProxyCommand, so it may hold only what names and addresses do.
 HOST = re.compile(r"(ssh://)?\w[\w.@:+-]{0,254}", re.ASCII)
@@ -31,7 +32,7 @@ class Vehicle(Settings, frozen=True):
     far_end: str | None = None  # the simulator's end of a link that is not udpout or tcp
     controller: str | None = None  # from the simulator to a PX4 flight controller in HITL
     python: Text = PYTHON  # the board's interpreter
-    provider: Text = PROVIDER  # of ONNX Runtime, on the board
+    provider: Text = CPU_PROVIDER  # of ONNX Runtime, on the board
     wheels: Text | None = None  # a folder of its wheels, from this file's; None to download
 
     def __post_init__(self) -> None:
@@ -55,7 +56,7 @@ class Vehicle(Settings, frozen=True):
                 f"{self.host[:80]!r} is no host name. Write HOST, USER@HOST, ssh://HOST:PORT or a "
                 "Host of your SSH configuration."
             )
-        for name, default in (("python", PYTHON), ("provider", PROVIDER), ("wheels", None)):
+        for name, default in (("python", PYTHON), ("provider", CPU_PROVIDER), ("wheels", None)):
             value = getattr(self, name)
             if value and not value.isprintable():
                 raise ValueError(f"{name} holds a control character. Write paths with '/'.")

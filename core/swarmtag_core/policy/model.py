@@ -12,6 +12,7 @@ from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.scenario import Scenario, TeamName
+from swarmtag_core.policy import CPU_PROVIDER
 from swarmtag_core.policy.external_data import refers_to_files
 from swarmtag_core.policy.watchdog import Watchdog
 from swarmtag_core.storage.files import read_bytes
@@ -24,7 +25,6 @@ CARD_KEY = "swarmtag"  # of the ONNX metadata entry that holds the card, as JSON
 MAX_MODEL_BYTES = 64_000_000
 SELF_TEST_TOLERANCE = 1e-3
 PATIENCE = 20.0  # s for one run of a model, unless its user sets less
-CPU_PROVIDER = "CPUExecutionProvider"
 
 
 class ModelError(InputError):

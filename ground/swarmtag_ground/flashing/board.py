@@ -11,7 +11,8 @@ from swarmtag_core import __version__
 from swarmtag_core.boards.messages import Record, Request, Switch, Undo
 from swarmtag_core.errors import InputError, RunError, SwarmtagError, suggest
 from swarmtag_core.game.scenario import TeamName
-from swarmtag_core.live.fleet import PROVIDER, Vehicle, load_fleet
+from swarmtag_core.live.fleet import Vehicle, load_fleet
+from swarmtag_core.policy import CPU_PROVIDER
 from swarmtag_ground.flashing.program import pack_program
 from swarmtag_ground.flashing.ssh import SshSession
 from swarmtag_ground.flashing.wheels import (
@@ -34,7 +35,7 @@ class Manifest(msgspec.Struct, frozen=True):
     program: str  # digests
     libraries: str
     python: str
-    provider: str = PROVIDER
+    provider: str = CPU_PROVIDER
 
 
 class Facts(msgspec.Struct, frozen=True):
@@ -176,7 +177,7 @@ def load_boards(
 
 def _spell_provider(vehicle: Vehicle, path: Path) -> Vehicle:
     """As ONNX Runtime does. A full name that is unknown here is left for the board to judge."""
-    if vehicle.provider == PROVIDER:
+    if vehicle.provider == CPU_PROVIDER:
         return vehicle
     import onnxruntime  # slow, and most fleets never get here
 

@@ -22,6 +22,7 @@ from swarmtag.api.arguments import (
 from swarmtag.api.entry_points import About, public, takes
 from swarmtag.api.results import Result
 from swarmtag_core.live.plan import MAX_VEHICLES, AutopilotName
+from swarmtag_core.policy import CPU_PROVIDER
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def agent(
     simulator: Annotated[str, About("Where the simulator listens.", "tcp://HOST:PORT")],
     ground: Annotated[str, About("Where the ground station listens.", "tcp://HOST:PORT")],
     model: Annotated[AnyPath, About("The model that it flies.", "FILE.onnx")],
-    provider: Annotated[str, About("Of ONNX Runtime.", "NAME")] = "CPUExecutionProvider",
+    provider: Annotated[str, About("Of ONNX Runtime.", "NAME")] = CPU_PROVIDER,
     keys: Annotated[
         AnyPath | None, About("For links between machines. Default: $SWARMTAG_KEYS.", "DIR")
     ] = None,

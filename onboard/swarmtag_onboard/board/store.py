@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from swarmtag_core.boards.messages import Identity, Record, Slot
 from swarmtag_core.errors import InputError
-from swarmtag_core.policy.model import CPU_PROVIDER, Policy
+from swarmtag_core.policy import CPU_PROVIDER
+from swarmtag_core.policy.model import Policy
 from swarmtag_core.storage.files import sync_folder, write_whole
 from swarmtag_onboard.board.record import FILE_NAME, read_record, write_record
 
