@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.fault_schedule import COMMANDS, ORDERS, REPORTS, STATE, TICKS, draw_schedule
-from swarmtag_core.live.failsafes import GRACE, MODEL_PATIENCE
+from swarmtag_core.live.failsafes import MODEL_TIMEOUT, input_timeout
 from swarmtag_core.live.messages import NO_EPISODE, Answer, Orders, Report, Tick, pack_array
 from swarmtag_core.live.sockets import Spoke
 from swarmtag_core.mavlink import AGENT_COMPONENT, AUTOPILOT_COMPONENT, Message
@@ -68,11 +68,11 @@ class Agent:
             self.step()
 
     def _time_to_deadline(self) -> float:
-        """Until a silence of the simulator or of the autopilot would call for a hold."""
+        """Until a silence of the simulator or of the autopilot would set off a failsafe."""
         now = self._clock.now
         period = self._orders.scenario.clock.period if self._orders else IDLE_WAKE
         ages = (now - self._tick_at, self._pilot.autopilot.state_age(now))
-        ahead = (period + GRACE - age for age in ages)
+        ahead = (input_timeout(period) - age for age in ages)
         return min((seconds + 0.005 for seconds in ahead if seconds >= 0), default=IDLE_WAKE)
 
     def step(self) -> None:
@@ -99,7 +99,8 @@ class Agent:
         self._link.send(messages)
         if pace:
             last_frame = self._link.last_sent if messages else None
-            self._simulator.send(Answer(pace.time, self._pilot.decision is not None, last_frame))
+            decided = self._pilot.decision is not None
+            self._simulator.send(Answer(pace.time, decided, last_frame, self._pilot.failsafes))
         if report:
             self._ground.send(report)
 
@@ -128,7 +129,7 @@ class Agent:
             self._take_orders(orders)
         if self._runner and tick:
             # In lockstep no vehicle time passes while the model runs, however busy the machine.
-            self._runner.policy.patience = LOCKSTEP_PATIENCE if tick.lockstep else MODEL_PATIENCE
+            self._runner.policy.patience = LOCKSTEP_PATIENCE if tick.lockstep else MODEL_TIMEOUT
 
         # The age of a tick is zero only in the step that it arrives in.
         tick_age = 0.0 if tick else max(clock.now - self._tick_at, 1e-9)

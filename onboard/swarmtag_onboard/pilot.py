@@ -14,13 +14,12 @@ from swarmtag_core import columns as col
 from swarmtag_core.firmware import parameters
 from swarmtag_core.firmware.interface import Firmware, Mode
 from swarmtag_core.frames import to_fix, wrap_angle
-from swarmtag_core.live.failsafes import FAILSAFE_TO_LAND, GRACE
+from swarmtag_core.live.failsafes import FLY, LAND, Goal, choose_goal, input_timeout, respond
 from swarmtag_core.live.messages import AgentPhase, Inference, Orders, Tick
 from swarmtag_core.mavlink import Message
 from swarmtag_core.mavlink.requests import Requests
 from swarmtag_core.policy.model import ModelError
 from swarmtag_onboard.autopilot import STREAMS, Autopilot
-from swarmtag_onboard.goals import Goal, choose_goal
 
 RETRY = 1.0  # s between requests for the same thing
 STREAM_SILENCE = 3.0  # s after which a stream is asked for again
@@ -62,7 +61,7 @@ class Pilot:
         self._model_fault = ""  # at the last tick
         self._checking_since: float | None = None
         self._arming_since: float | None = None
-        self._failsafe_since: float | None = None
+        self._failsafe_since = math.inf
         self._asked_mode: Mode | None = None
         self._followed = False  # whether the autopilot has been in the mode last asked for
         self._yielded_episode: int | None = None
@@ -97,26 +96,40 @@ class Pilot:
         if not self._checked and (phase := self._check_parameters(firmware, orders)):
             return phase
 
-        goal = self._heed_autopilot(
-            choose_goal(self.vehicle, tick, orders, news.orders_age), orders
-        )
+        goal = choose_goal(self.vehicle, orders.direction, tick.episode, tick.role)
+        goal = self._heed_autopilot(goal, orders)
+        if autopilot.armed or goal == "stage":
+            goal = self._apply_failsafes(goal, news, orders, runner)
         if not autopilot.armed and goal != "stage":
             self._asked_mode = None
             return "ready"
-        fault = self._find_fault(news, orders, runner) if goal in ("stage", "play") else ""
-        if goal == "play" and runner and not fault:
-            if not news.tick_age:  # one tick gets one decision, however often the agent wakes
-                self._decide(runner, own, tick)
-            fault = self._model_fault
-        if fault:
-            return self._fail_safe(firmware, fault)
-        self._failsafe_since = None
         match goal:
             case "stage":
                 return self._stage(firmware, tick, orders, own)
             case "play":
                 return self._play(firmware, orders)
-        return self._hand_over(firmware, goal)
+        self._want_mode(firmware, goal)
+        return "landing" if goal == "land" else "holding"
+
+    def _apply_failsafes(
+        self, goal: Goal, news: News, orders: Orders, runner: Decider | None
+    ) -> Goal:
+        if goal in ("stage", "play"):
+            self.problem = self._find_fault(news, orders, runner)
+        may_fly = respond(bool(self.problem), ground_silence=news.orders_age) == FLY
+        if goal == "play" and may_fly and runner and news.tick and self.own is not None:
+            if not news.tick_age:  # one tick gets one decision, however often the agent wakes
+                self._decide(runner, self.own, news.tick)
+            self.problem = self._model_fault
+        if not (self.problem and self.autopilot.armed):
+            self._failsafe_since = math.inf
+        elif self._failsafe_since > self._now:
+            self._failsafe_since = self._now
+            self.failsafes += 1
+        response = respond(bool(self.problem), self._now - self._failsafe_since, news.orders_age)
+        if response == FLY or goal == "land":
+            return goal
+        return "land" if response == LAND else "hold"
 
     def _decide(self, runner: Decider, own: np.ndarray, tick: Tick) -> None:
         try:
@@ -153,10 +166,10 @@ class Pilot:
         return "land" if self._yielded_episode == episode else goal
 
     def _find_fault(self, news: News, orders: Orders, runner: Decider | None) -> str:
-        patience = orders.scenario.clock.period + GRACE
-        if news.tick_age > patience:
+        timeout = input_timeout(orders.scenario.clock.period)
+        if news.tick_age > timeout:
             return "no word from the simulator"
-        if self.autopilot.state_age(self._now) > patience:
+        if self.autopilot.state_age(self._now) > timeout:
             return "the autopilot's state is stale"
         if self._link_is_slow(orders):
             return "the autopilot answers too slowly"
@@ -166,17 +179,7 @@ class Pilot:
 
     def _link_is_slow(self, orders: Orders) -> bool:
         """Stamps show when a link becomes late, but not that it was late from the first."""
-        return self.autopilot.round_trip > 2 * (orders.scenario.clock.period + GRACE)
-
-    def _fail_safe(self, firmware: Firmware, fault: str) -> AgentPhase:
-        self.problem = fault
-        if not self.autopilot.armed:
-            return "ready"
-        if self._failsafe_since is None:
-            self._failsafe_since = self._now
-            self.failsafes += 1
-        too_long = self._now - self._failsafe_since > FAILSAFE_TO_LAND
-        return self._hand_over(firmware, "land" if too_long else "hold")
+        return self.autopilot.round_trip > 2 * input_timeout(orders.scenario.clock.period)
 
     def _stage(self, firmware: Firmware, tick: Tick, orders: Orders, own: np.ndarray) -> AgentPhase:
         autopilot = self.autopilot
@@ -217,10 +220,6 @@ class Pilot:
             self._out.append(self._requests.rates(roll, pitch, yaw, throttle))
             self._want_mode(firmware, "commanded")
         return "playing"
-
-    def _hand_over(self, firmware: Firmware, mode: Mode) -> AgentPhase:
-        self._want_mode(firmware, mode)
-        return "landing" if mode == "land" else "holding"
 
     def _want_mode(self, firmware: Firmware, mode: Mode) -> None:
         changed = mode != self._asked_mode

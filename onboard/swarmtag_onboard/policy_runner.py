@@ -1,5 +1,6 @@
 """Runs an agent's model, one decision at a time."""
 
+import itertools
 import math
 import time
 
@@ -23,6 +24,7 @@ class PolicyRunner:
         self._masks: dict[int, np.ndarray] = {}  # by the number of contacts
         self._period = scenario.clock.period
         self._memory = policy.blank_memory(1)
+        self._sequence = itertools.count()
 
     def decide(self, own: np.ndarray, contacts: bytes) -> Inference:
         # At 5 Hz the caches are cold, and then each NumPy function costs ten times a list's.
@@ -39,4 +41,4 @@ class PolicyRunner:
         self._memory = memory
         roll, pitch, yaw_rate = state[col.ROLL], state[col.PITCH], state[col.YAW_RATE]
         command = limit_command(raw, roll, pitch, self._limits, self._period, yaw_rate)
-        return Inference(contacts, command, seconds)
+        return Inference(contacts, command, seconds, next(self._sequence))

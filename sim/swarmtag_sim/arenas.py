@@ -10,7 +10,7 @@ from swarmtag_core.game.limits import limit_command
 from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.game.start import start_states
-from swarmtag_sim.fault_model import FaultModel
+from swarmtag_sim.fault_model import Failsafes, FaultModel
 from swarmtag_sim.physics import Physics, make_dynamics
 from swarmtag_sim.referee import Referee
 
@@ -36,12 +36,18 @@ class Arenas:
         self._rules = {team: rules_row(scenario, team) for team in TEAMS}
         self._spread = spread
         self._faults = FaultModel(scenario, count) if scenario.faults else None
+        self._failsafes = self._faults or Failsafes(scenario, count)
         self._errors = np.zeros((count, scenario.size, col.ATTITUDE.stop), np.float32)
 
     @property
     def states(self) -> np.ndarray:
         """The truth, [arenas, vehicles, STATE_SIZE]. The next step overwrites it."""
         return self._dynamics.states.reshape(-1, self.scenario.size, col.STATE_SIZE)
+
+    @property
+    def failsafes(self) -> np.ndarray:
+        """[arenas, vehicles]: how many each has had in its arena's present episode."""
+        return self._failsafes.counts
 
     def global_state(self) -> np.ndarray:
         """[arenas, vehicles, OWN_SIZE]: what each vehicle knows of itself, free of error."""
@@ -64,8 +70,7 @@ class Arenas:
             self.referee.reset(arena)
             self.referee.play_status[arena] = col.ABSENT
             self.referee.play_status[arena, present] = col.IN_PLAY
-            if self._faults:
-                self._faults.reset(arena, self.seed, episode)
+            self._failsafes.reset(arena, self.seed, episode)
             if not self._spread:
                 self._dynamics.place(vehicles, starts)
                 continue
@@ -95,11 +100,13 @@ class Arenas:
     def step(self, commands: Mapping[TeamName, np.ndarray]) -> np.ndarray:
         """Fly one decision step, given a command for each row that `observe` gave for each team.
 
-        Returns the reward terms, [arenas, vehicles, TERMS].
+        A command that is not finite sets off a failsafe, as it does in an agent. Returns the reward
+        terms, [arenas, vehicles, TERMS].
         """
         in_play = self.referee.in_play
         before = self.states.copy()
         limited = np.zeros((*in_play.shape, col.COMMAND_SIZE))
+        unfit = np.zeros_like(in_play)
         for team in TEAMS:
             members = self.scenario.members(team)
             arenas, vehicles = np.nonzero(in_play[:, members])
@@ -110,10 +117,10 @@ class Arenas:
                 )
             _limit_all(
                 commands[team], arenas, vehicles + members.start, before, self._rules[team],
-                self.scenario.clock.period, limited,
+                self.scenario.clock.period, limited, unfit,
             )  # fmt: skip
+        limited = self._failsafes.obey(limited, unfit, before, self.referee)
         if self._faults:
-            limited = self._faults.obey(limited, before, in_play, self.referee.steps)
             self._dynamics.blow(self._faults.wind(self.referee.steps))
         self._dynamics.advance(limited.reshape(-1, col.COMMAND_SIZE), in_play.ravel())
         return self.referee.judge(before, self.states)
@@ -128,8 +135,10 @@ def _limit_all(
     rules: np.ndarray,
     period: float,
     limited: np.ndarray,
+    unfit: np.ndarray,
 ) -> None:
     for row, (a, i) in enumerate(zip(arenas, vehicles)):  # noqa: B905 (Numba has no `strict`)
+        unfit[a, i] = not np.isfinite(sum(commands[row]))
         roll, pitch = states[a, i, col.ROLL], states[a, i, col.PITCH]
         command = _limit_command(
             commands[row], roll, pitch, rules, period, states[a, i, col.YAW_RATE]

@@ -1,8 +1,9 @@
-"""A scenario's faults in the batched environment, which has no links and no agents.
+"""Links and agents' failsafes in the batched environment, which has neither links nor agents.
 
-What a fault does to an agent does not depend on the play, so it is all worked out at the reset:
-how old a state and how old contacts each decision rests on, and what the vehicle then follows.
+When each message arrives does not depend on the play, so it is worked out at the reset.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +19,25 @@ from swarmtag_core.game.fault_schedule import (
 )
 from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
-from swarmtag_core.live import failsafes
+from swarmtag_core.live.failsafes import FLY, HOLD_MODE, LAND, input_timeout, respond
 from swarmtag_sim.builtin import guidance
+from swarmtag_sim.referee import Referee
 
-HOLD, LAND = -1, -2  # in place of the step whose command a vehicle follows
+# What one vehicle's schedule comes to in one step.
+TRACE = np.dtype(
+    [
+        ("state_from", np.int32),  # the step in which the agent's newest state was sent
+        ("tick_from", np.int32),
+        ("command_from", np.int32),  # likewise for the autopilot; -1 before the first
+        ("ground_silence", np.int32),  # steps
+        ("late", bool),  # whether the state or the tick is too old
+        ("timed_out", bool),  # whether the autopilot has given up on the agent's commands
+        ("noticed", bool),  # whether that begins now, while the agent still flies
+        ("dead", bool),
+        ("blind", bool),
+        ("wind", np.float32, 2),
+    ]
+)
 
 
 def newest_arrived(lateness: np.ndarray, sent: np.ndarray | bool = True) -> np.ndarray:
@@ -38,36 +54,69 @@ def steps_since(happened: np.ndarray) -> np.ndarray:
     return steps - np.maximum.accumulate(np.where(happened, steps, -1))
 
 
-def trace(schedule: Schedule, scenario: Scenario) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each step: those of the agent's state, of its contacts, and of the command in force."""
+def trace(schedule: Schedule, scenario: Scenario) -> np.ndarray:
+    """[steps] of `TRACE`."""
     period = scenario.clock.period
 
     def silence(newest: np.ndarray) -> np.ndarray:
-        return steps_since(np.diff(newest, prepend=-1) > 0) * period
+        return steps_since(np.diff(newest, prepend=-1) > 0)
 
     state, tick, orders = (newest_arrived(schedule.lateness[c]) for c in (STATE, TICKS, ORDERS))
-    state_age = (np.arange(len(state)) - state) * period
-    failsafe = np.maximum(state_age, silence(tick)) > period + failsafes.GRACE
-    holds = failsafe | (silence(orders) > failsafes.GROUND_SILENCE_TO_HOLD)
-    lands = (steps_since(~failsafe) * period > failsafes.FAILSAFE_TO_LAND) | (
-        silence(orders) > failsafes.GROUND_SILENCE_TO_LAND
-    )
-    wish = np.where(lands, LAND, np.where(holds, HOLD, np.arange(len(state))))
-    heard = newest_arrived(schedule.lateness[COMMANDS], holds | (silence(tick) == 0))
-    followed = np.where(heard < 0, HOLD, wish[heard])
-    followed[(silence(heard) > command_timeout(scenario)) & (followed != LAND)] = HOLD
-    return np.maximum(state, 0), np.maximum(tick, 0), followed
+    age = np.maximum(np.arange(len(state)) - state, silence(tick)) * period
+    late = age > input_timeout(period)
+    flies = respond(late, ground_silence=silence(orders) * period) == FLY
+    command = newest_arrived(schedule.lateness[COMMANDS], ~flies | (silence(tick) == 0))
+    timed_out = silence(command) * period > command_timeout(scenario)
+    noticed = (steps_since(~timed_out) == 1) & flies & (command >= 0) & flies[command]
+    columns = (
+        state.clip(0), tick.clip(0), command, silence(orders), late, timed_out, noticed,
+        schedule.dead, schedule.blind, schedule.wind,
+    )  # fmt: skip
+    return np.rec.fromarrays(columns, TRACE)
 
 
-class FaultModel:
-    """Arrays are [arenas, steps, vehicles]. Those of the past keep only as many steps as matter."""
+class Failsafes:
+    """Those of every agent, [arenas, vehicles]."""
 
     def __init__(self, scenario: Scenario, arenas: int) -> None:
         self._scenario = scenario
-        shape = (arenas, scenario.clock.steps, scenario.size)
-        self._state_from, self._tick_from, self._command_from = np.zeros((3, *shape), np.int32)
-        self._blind = np.zeros(shape, bool)
-        self._wind = np.zeros((*shape, 2), np.float32)
+        self.counts = np.zeros((arenas, scenario.size), np.int32)
+        self._lasted = np.zeros_like(self.counts)  # steps
+
+    def reset(self, arena: int, seed: int, episode: int) -> None:
+        self.counts[arena] = self._lasted[arena] = 0
+
+    def obey(
+        self, commands: np.ndarray, unfit: np.ndarray, states: np.ndarray, referee: Referee
+    ) -> np.ndarray:
+        """What the vehicles follow, given this step's commands and which were not finite."""
+        if not unfit.any():
+            self._lasted.fill(0)
+            return commands
+        return self._steer(commands, self._respond(unfit), states)
+
+    def _respond(self, failing: np.ndarray, dead: Any = False, silence: Any = 0) -> np.ndarray:
+        period = self._scenario.clock.period
+        self._lasted = (self._lasted + 1) * failing
+        self.counts += (self._lasted == 1) & np.logical_not(dead)
+        return respond(failing, self._lasted * period, silence * period)
+
+    def _steer(self, commands: np.ndarray, responses: np.ndarray, states: np.ndarray) -> np.ndarray:
+        """The autopilot flies each vehicle that is in Hold mode or landing."""
+        for at in zip(*np.nonzero(responses), strict=True):
+            state = states[at].tolist()
+            velocity = guidance.descent(state) if responses[at] == LAND else (0.0, 0.0, 0.0)
+            commands[at] = guidance.steer(state, velocity, state[col.YAW], self._scenario)
+        return commands
+
+
+class FaultModel(Failsafes):
+    """Arrays are [arenas, steps, vehicles]. Those of the past keep only as many steps as matter."""
+
+    def __init__(self, scenario: Scenario, arenas: int) -> None:
+        super().__init__(scenario, arenas)
+        self._trace = np.zeros((arenas, scenario.clock.steps, scenario.size), TRACE)
+        self._responses = np.zeros(self._trace.shape, np.int8)
         longest = sum(fault.delay + fault.jitter for fault in scenario.faults.link)
         self._depth = scenario.clock.steps_in(longest + command_timeout(scenario)) + 3
         past = (arenas, self._depth, scenario.size)
@@ -79,12 +128,10 @@ class FaultModel:
             self._seen[team] = [np.zeros((*past, *each), np.float32) for each in shapes]
 
     def reset(self, arena: int, seed: int, episode: int) -> None:
+        super().reset(arena, seed, episode)
         for index in range(self._scenario.size):
             schedule = draw_schedule(self._scenario, seed, episode, index)
-            at = (arena, slice(None), index)
-            traced = trace(schedule, self._scenario)
-            self._state_from[at], self._tick_from[at], self._command_from[at] = traced
-            self._blind[at], self._wind[at] = schedule.blind, schedule.wind
+            self._trace[arena, :, index] = trace(schedule, self._scenario)
 
     def observe(
         self, truth: Observation, team: TeamName, playing: np.ndarray, steps: np.ndarray
@@ -93,34 +140,38 @@ class FaultModel:
         arenas, members = np.nonzero(playing)
         vehicles, step = members + self._scenario.members(team).start, steps[arenas]
         own, contacts, mask = self._seen[team]
+        traced = self._trace[arenas, step, vehicles]
         now = (arenas, step % self._depth, vehicles)
         own[now], contacts[now] = truth.own, truth.contacts
-        mask[now] = truth.mask * ~self._blind[arenas, step, vehicles, None]
+        mask[now] = truth.mask * ~traced["blind"][:, None]
 
-        state = (arenas, self._state_from[arenas, step, vehicles] % self._depth, vehicles)
-        tick = (arenas, self._tick_from[arenas, step, vehicles] % self._depth, vehicles)
+        state = (arenas, traced["state_from"] % self._depth, vehicles)
+        tick = (arenas, traced["tick_from"] % self._depth, vehicles)
         known = own[tick]
         known[:, : col.STATE_SIZE] = own[state][:, : col.STATE_SIZE]
         return Observation(known, contacts[tick] * mask[tick][..., None], mask[tick], truth.rules)
 
     def obey(
-        self, commands: np.ndarray, states: np.ndarray, in_play: np.ndarray, steps: np.ndarray
+        self, commands: np.ndarray, unfit: np.ndarray, states: np.ndarray, referee: Referee
     ) -> np.ndarray:
-        """What the vehicles follow, given this step's commands, [arenas, vehicles, ...]."""
-        arenas, vehicles = np.nonzero(in_play)
-        self._commands[arenas, steps[arenas] % self._depth, vehicles] = commands[in_play]
-        source = self._command_from[arenas, steps[arenas], vehicles]
-        followed = np.zeros_like(commands)
-        followed[in_play] = self._commands[arenas, source % self._depth, vehicles]
-        for row in np.flatnonzero(source < 0):
-            state = states[arenas[row], vehicles[row]].tolist()
-            velocity = guidance.descent(state) if source[row] == LAND else (0.0, 0.0, 0.0)
-            followed[arenas[row], vehicles[row]] = guidance.steer(
-                state, velocity, state[col.YAW], self._scenario
-            )
-        return followed
+        (arenas, steps), in_play = self._now(referee.steps), referee.in_play
+        traced = self._trace[arenas, steps]
+        failing = (traced["late"] | unfit) & in_play
+        self._commands[arenas, steps % self._depth] = commands
+        self._responses[arenas, steps] = self._respond(
+            failing, traced["dead"], traced["ground_silence"]
+        )
+        self.counts += traced["noticed"] & in_play & ~failing & ~traced["dead"]
+
+        rows, source, vehicles = arenas[:, None], traced["command_from"], range(in_play.shape[1])
+        heard = np.where(source < 0, HOLD_MODE, self._responses[rows, source, vehicles])
+        heard = np.maximum(heard, HOLD_MODE * traced["timed_out"]) * in_play
+        followed = self._commands[rows, source % self._depth, vehicles] * in_play[..., None]
+        return self._steer(followed, heard, states)
 
     def wind(self, steps: np.ndarray) -> np.ndarray:
         """[arenas x vehicles, 2], for the step that each arena is about to fly."""
-        last = self._scenario.clock.steps - 1
-        return self._wind[np.arange(len(steps)), np.minimum(steps, last)].reshape(-1, 2)
+        return self._trace["wind"][self._now(steps)].reshape(-1, 2)
+
+    def _now(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.arange(len(steps)), np.minimum(steps, self._scenario.clock.steps - 1)

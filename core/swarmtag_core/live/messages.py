@@ -79,6 +79,7 @@ class Answer(Wire, frozen=True):
     time: float  # of the tick
     decided: bool  # whether a rate command went out
     last_frame: int | None  # the agent's last MAVLink sequence, if it sent any for this tick
+    failsafes: int = 0  # since the agent started
 
 
 class Inference(msgspec.Struct, frozen=True):
@@ -87,6 +88,7 @@ class Inference(msgspec.Struct, frozen=True):
     contacts: bytes
     command: Command
     seconds: float  # of inference, by the wall clock
+    sequence: int | None = None  # decisions that its memory had seen before; 0 for a blank one
 
 
 class Report(Wire, frozen=True):
@@ -120,6 +122,7 @@ class Snapshot(Wire, frozen=True, rename={"play_statuses": "fates"}):
     play_wall_seconds: float  # of all episodes played to their end
     missed: list[int]  # decisions, since the run began
     dropped: list[int]  # ids of the agents that stopped answering at any time
+    failsafes: list[int] = []  # since the run began, over all of each vehicle's agents
 
 
 class Direction(Wire, frozen=True):

@@ -106,15 +106,7 @@ class Match:
             for v, mode in self.wanted_modes().items()
         )
         hurry = not (self._awaits_operator or progress.paused or starting or steering)
-        return Direction(
-            progress.phase,
-            progress.episode,
-            progress.paused,
-            progress.withdrawn,
-            hurry,
-            seen=self.time,
-            scored=self._scored,
-        )
+        return replace(progress.direction, hurry=hurry, seen=self.time, scored=self._scored)
 
     def orders(self, vehicles: Container[int]) -> dict[int, Orders]:
         plan, direction, entries = self.plan, self.direction(), self.progress.entries

@@ -3,7 +3,7 @@
 import msgspec
 
 from swarmtag_core.game.scenario import TeamName
-from swarmtag_core.live.messages import MatchPhase
+from swarmtag_core.live.messages import Direction, MatchPhase
 from swarmtag_core.live.plan import Entry, Plan
 
 Entries = dict[TeamName, Entry]
@@ -21,6 +21,10 @@ class Progress(msgspec.Struct, frozen=True):
     @classmethod
     def first(cls, plan: Plan) -> Progress:
         return cls({0: plan.entries}, plan.episodes * plan.start_at_once, plan.start_at_once)
+
+    @property
+    def direction(self) -> Direction:
+        return Direction(self.phase, self.episode, self.paused, self.withdrawn)
 
     @property
     def entries(self) -> Entries:

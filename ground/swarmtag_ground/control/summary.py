@@ -1,5 +1,6 @@
 """The result of a live run, as `match` prints it."""
 
+from collections import Counter
 from typing import Any
 
 from swarmtag_core.errors import RunError
@@ -25,11 +26,14 @@ def summarise_match(match: Match) -> dict[str, Any]:
             "policy": ", ".join(entry.name for entry in distinct),
             "policy_sha256": flown[0].sha256 if len(distinct) == 1 else None,
         }
+    # An agent that has lost the simulator can tell only this station.
+    failsafes = Counter(dict(zip(match.monitor.instances, snapshot.failsafes, strict=False)))
+    failsafes |= Counter({v: report.failsafes for v, report in match.monitor.reports.items()})
     return summary | {
         "wall_seconds": round(snapshot.play_wall_seconds / len(results), 3),
         "seed": plan.seed,
         "autopilots": sorted({instance.autopilot for instance in plan.instances}),
-        "failsafes": sum(report.failsafes for report in match.monitor.reports.values()),
+        "failsafes": failsafes.total(),
         "dropped_agents": len(snapshot.dropped),
         "missed_decisions": sum(snapshot.missed),
         "rows": rows,

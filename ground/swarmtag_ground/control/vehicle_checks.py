@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from swarmtag_core import columns as col
 from swarmtag_core.firmware.interface import Mode
-from swarmtag_core.live.messages import Snapshot
+from swarmtag_core.live.failsafes import choose_goal
+from swarmtag_core.live.messages import NO_EPISODE, Snapshot
 from swarmtag_ground.control.actions import Action, confirms
 from swarmtag_ground.control.progress import Progress
 from swarmtag_ground.control.vehicle_monitor import VehicleMonitor
@@ -30,17 +31,11 @@ class VehicleChecks(NamedTuple):
 
     def wanted_mode(self, vehicle: int) -> Mode | None:
         """The mode that its agent would ask for, if that is one which needs no agent."""
-        progress, snapshot = self.progress, self.snapshot
-        if progress.phase not in ("staging", "play") or vehicle in progress.withdrawn:
-            return "land"
-        begun = snapshot and snapshot.episode == progress.episode
-        if (
-            snapshot
-            and begun
-            and snapshot.play_statuses[self.monitor.indices[vehicle]] != col.IN_PLAY
-        ):
-            return "land"
-        return "hold" if progress.paused else None
+        snapshot, index = self.snapshot, self.monitor.indices[vehicle]
+        episode = snapshot.episode if snapshot else NO_EPISODE
+        out = snapshot and snapshot.play_statuses[index] != col.IN_PLAY
+        goal = choose_goal(vehicle, self.progress.direction, episode, "out" if out else "in play")
+        return goal if goal in ("hold", "land") else None
 
     def failure(self, vehicle: int) -> str:
         """What no waiting will mend."""

@@ -14,6 +14,8 @@ PROBE = 0.25  # s between looks at whether an awaited agent is still connected
 class AgentMonitor:
     def __init__(self, plan: Plan) -> None:
         self.missed = {instance.vehicle: 0 for instance in plan.instances}  # decisions
+        self.failsafes = dict.fromkeys(self.missed, 0)
+        self._failsafes_told = dict.fromkeys(self.missed, 0)
         self.dropped: set[int] = set()  # ever
         self._hub = Hub(plan.simulator_address, Answer, plan.keys)
         self._present: set[int] = set()  # those whose answers are awaited
@@ -32,6 +34,7 @@ class AgentMonitor:
             for vehicle, answer in self._hub.receive():
                 if vehicle in self._ticks:
                     self._present.add(vehicle)
+                    self._count_failsafes(vehicle, answer.failsafes)
                     if answer.time == self._ticks[vehicle].time:
                         self._answers[vehicle] = answer
             if len(self._answers) >= len(self._present) and not self._awaited():
@@ -57,6 +60,11 @@ class AgentMonitor:
 
     def close(self) -> None:
         self._hub.close()
+
+    def _count_failsafes(self, vehicle: int, told: int) -> None:
+        """A restarted agent counts from nothing again."""
+        last, self._failsafes_told[vehicle] = self._failsafes_told[vehicle], told
+        self.failsafes[vehicle] += told - last if told >= last else told
 
     def _awaited(self) -> list[int]:
         return [vehicle for vehicle in self._present if vehicle not in self._answers]

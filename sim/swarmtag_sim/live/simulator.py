@@ -154,4 +154,5 @@ class Simulator(ExitStack):
             play_wall_seconds=self._play_wall_seconds,
             missed=list(self._agents.missed.values()),
             dropped=sorted(self._agents.dropped),
+            failsafes=list(self._agents.failsafes.values()),
         )
