@@ -20,11 +20,18 @@ STATE = (
 )
 # A column that may have gaps is of text or of floats, as no integer stands for a gap.
 COLUMNS: dict[str, type] = {
-    **{"time": float, "episode": int, "match_phase": str, "vehicle": int, "team": str},
-    **{"fate": str, "held": float, "holding": float},
+    "time": float,
+    "episode": int,
+    "match_phase": str,
+    "vehicle": int,
+    "team": str,
+    "fate": str,
+    "held": float,
+    "holding": float,
     **dict.fromkeys(STATE, float),
     **dict.fromkeys(("phase", "mode", "policy", "problem"), str),
-    **{"state_age": float, "link_loss": float},
+    "state_age": float,
+    "link_loss": float,
     **{f"estimated_{name}": float for name in STATE},
     **{f"command_{name}": float for name in ("roll_rate", "pitch_rate", "yaw_rate", "thrust")},
     "inference_seconds": float,
