@@ -15,6 +15,7 @@ from swarmtag_core.game.scenario import load_scenario
 from swarmtag_models.compute.machine import Machine
 from swarmtag_models.evaluation.episodes import evaluate
 from swarmtag_models.recipe import Recipe
+from swarmtag_models.training.inputs import Inputs, pack_plugins
 from swarmtag_models.training.loop import first_checkpoint
 from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker, follow
@@ -34,7 +35,9 @@ def train(algorithm, physics, updates, scenario="paper", workers=1):
         load_scenario(scenario), Recipe(samples=10**9, warm_up=0), algorithm, algorithm, 0, physics
     )
     start = first_checkpoint(run)
-    with Machine().run_peers(partial(follow, run, start.to_bytes(), "cpu"), workers) as peers:
+    with Machine().run_peers(
+        partial(follow, run, Inputs.read(run), pack_plugins(run), start.to_bytes(), "cpu"), workers
+    ) as peers:
         worker = Worker(run, start, "cpu", peers)
         first, *_, last = (worker.advance() for _ in range(updates + 1))
         processes = [psutil.Process(), *psutil.Process().children()]

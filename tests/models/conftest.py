@@ -54,3 +54,4 @@ def melee(paper):
 @pytest.fixture(autouse=True)
 def seeded_torch():
     torch.manual_seed(0)
+    torch.set_num_threads(1)

@@ -101,7 +101,9 @@ def test_the_gradient_is_unbiased_on_a_small_game(small_run, kind):
         critic.output.bias.data[1] = 40
     else:
         critic.body[0].weight.data[:, -4] = critic.output.weight.data[0].sign() / 4
-    learner = small_run(f"update.noise={deviation}").make_learners("cpu", Peers())["red"]
+    learner = small_run(f"update.noise={deviation}").make_learners(torch.device("cpu"), Peers())[
+        "red"
+    ]
     with torch.no_grad():
         q, baseline = critic(batch)
 

@@ -21,7 +21,7 @@ from swarmtag_models.learning.peers import PeerLost, Peers
 from swarmtag_models.policies import SHIPPED, load_policy
 from swarmtag_models.recipe import load_recipe
 from swarmtag_models.training.checkpoint import Checkpoint
-from swarmtag_models.training.folder import export_run
+from swarmtag_models.training.folder import RunRecord, export_run
 from swarmtag_models.training.loop import first_checkpoint, train
 from swarmtag_models.training.metrics import read_metrics
 
@@ -177,6 +177,51 @@ def test_resuming_judges_an_opponent_by_its_content(small_run, tmp_path):
     shutil.copy(SHIPPED["hover"], opponent)
     with pytest.raises(InputError, match="met another"):
         train(respelt, folder, resume=True)
+
+
+@pytest.mark.parametrize("edited", ["paying.py", "pay/rate.py"])
+def test_resuming_refuses_edited_code(small_run, tmp_path, monkeypatch, edited):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "pay").mkdir()
+    (tmp_path / "pay/rate.py").write_text("RATE = 1\n")
+    (tmp_path / "paying.py").write_text(
+        "from pay import rate\ndef f(rollout, *_): return rollout.terms[:, :, :2, 0] * rate.RATE\n"
+    )
+
+    def as_a_new_process():
+        for name in ("paying", "pay", "pay.rate"):
+            sys.modules.pop(name, None)
+
+    as_a_new_process()
+    run, folder = small_run("reward.function=paying:f", blue="hover"), tmp_path / "run"
+    train_for(1, run, folder)
+    with (tmp_path / edited).open("a") as file:
+        file.write("RATE = 2\n")
+    with pytest.raises(InputError, match=f"{edited} was edited after it was imported"):
+        train(run, tmp_path / "other")
+    as_a_new_process()
+    with pytest.raises(InputError, match=f"{edited} was edited after the run"):
+        train(run, folder, resume=True)
+
+    record = json.loads((folder / "run.json").read_text()) | {"format": 1}
+    assert set(record.pop("code")) == {"paying.py", "pay/rate.py"}
+    (folder / "run.json").write_text(json.dumps(record))
+    assert train_for(1, run, folder, resume=True).counts.updates == 2
+
+
+def test_an_opponent_is_read_once(small_run, tmp_path, monkeypatch):
+    shutil.copy(SHIPPED["chaser"], opponent := tmp_path / "opponent.onnx")
+    run, save = small_run(blue=str(opponent)), Checkpoint.save
+    expected = train_for(1, run, tmp_path / "a")
+
+    def replace_and_save(checkpoint, folder):
+        shutil.copy(SHIPPED["hover"], opponent)
+        save(checkpoint, folder)
+
+    monkeypatch.setattr(Checkpoint, "save", replace_and_save)
+    assert torch.equal(weights(train_for(1, run, tmp_path / "b")), weights(expected))
+    assert RunRecord.load(tmp_path / "b").opponents == (load_policy("chaser").sha256,)
 
 
 def test_scheduled_faults_act_in_training(small_run, skirmish, worker_for):

@@ -95,6 +95,7 @@ def train(
     require_extra("train")
     from swarmtag.terminal.console import deferred_signals, say, warn
     from swarmtag.terminal.training_progress import training_progress
+    from swarmtag_models.learning.plugins import plugin_name
     from swarmtag_models.recipe import load_recipe
     from swarmtag_models.training import loop
     from swarmtag_models.training.folder import RunRecord, holds_run
@@ -109,22 +110,18 @@ def train(
         run = Run(load_scenario(scenario or "paper", teams))
         if resume:
             warn(f"{out} holds no run to resume, so a new one starts.")
-    given = {"red": _named(red), "blue": _named(blue), "seed": seed, "physics": physics}
+    given = {"red": plugin_name(red), "blue": plugin_name(blue), "seed": seed, "physics": physics}
     fields = {name: value for name, value in (given | {"init": init}).items() if value is not None}
+    if isinstance(set, Mapping):
+        set = {key: plugin_name(value) for key, value in set.items()}
     settings = load_recipe(optional_path(recipe), set, run.recipe)
     run = replace(run, recipe=replace(settings, samples=samples or settings.samples), **fields)
-    if "__main__:" in repr(run):  # no other process could import it
-        workers = workers or 1
 
     with deferred_signals() as stopping, training_progress(run.recipe.samples) as report:
         device = (device or "cpu").lower()
         if not loop.train(run, folder, workers, device, resume, report, stopping, ray, warn):
             say(f"Go on with: swarmtag train --out {out} --resume")
     return TrainingRun(folder)
-
-
-def _named(side: object) -> object:
-    return f"{side.__module__}:{side.__name__}" if isinstance(side, type) else side
 
 
 @public

@@ -10,7 +10,6 @@ from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import Senses
 from swarmtag_models.actor.features import Features
 from swarmtag_models.actor.heads import HEADS
-from swarmtag_models.actor.precision import HiddenLayers
 from swarmtag_models.recipe import Network
 
 
@@ -23,7 +22,7 @@ def linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
 
 def perceptron(inputs: int, layers: Sequence[int]) -> nn.Sequential:
     sizes = pairwise((inputs, *layers))
-    return HiddenLayers(*(m for a, b in sizes for m in (linear(a, b, 2**0.5), nn.ReLU(True))))
+    return nn.Sequential(*(m for a, b in sizes for m in (linear(a, b, 2**0.5), nn.ReLU(True))))
 
 
 class Actor(nn.Module):

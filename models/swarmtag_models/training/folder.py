@@ -12,13 +12,15 @@ from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_core.storage.files import write_json
 from swarmtag_core.storage.versioned import read_json
+from swarmtag_models.compute.torch_state import seeded
 from swarmtag_models.export import export_policy
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.policies import SHIPPED
 from swarmtag_models.training.checkpoint import Checkpoint
+from swarmtag_models.training.inputs import Inputs
 from swarmtag_models.training.run import ALGORITHMS, Run, differences
 
-FORMAT = 1
+FORMAT = 2
 RECORD_NAME = "run.json"
 
 
@@ -30,14 +32,27 @@ class RunRecord(msgspec.Struct):
     device: str
     versions: dict[str, str]
     opponents: tuple[str | None, ...] = ()  # the SHA-256 of each frozen model
+    code: dict[str, str] = {}
     format: int = FORMAT
 
-    def check_same(self, run: Run, folder: Path, mend: str, ignored: Container[str] = ()) -> None:
-        """Refuse to go on with another run than this one."""
+    def check_same(
+        self,
+        run: Run,
+        folder: Path,
+        mend: str,
+        ignored: Container[str] = (),
+        inputs: Inputs | None = None,
+    ) -> None:
+        """Refuse to go on with other settings, opponents or code than this run's."""
         for name, old, new in differences(_portable(self.run), _portable(run)):
             if name not in ignored:
                 raise InputError(f"The run in {folder} has {name} = {old}, not {new}. {mend}")
-        for (source, now), then in zip(run.opponents(), self.opponents, strict=False):
+        inputs = inputs or Inputs.read(run)
+        for file, digest in self.code.items():
+            if inputs.code.get(file, digest) != digest:
+                raise InputError(f"{file} was edited after the run in {folder} began. {mend}")
+        digests = zip(run.opponents(), inputs.digests(run), self.opponents, strict=False)
+        for source, now, then in digests:
             if now not in (None, then):
                 raise InputError(
                     f"The run in {folder} met another {source} than there is now. {mend}"
@@ -87,4 +102,5 @@ def export_run(folder: Path, team: TeamName | None, path: Path) -> Policy:
         "scenario_sha256": run.scenario.digest(),
         "versions": record.versions,
     }
-    return export_policy(learners[team].policy(), path, run.scenario, team, provenance)
+    with seeded(0, torch.device("cpu")):
+        return export_policy(learners[team].policy(), path, run.scenario, team, provenance)

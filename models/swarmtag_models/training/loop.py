@@ -16,6 +16,7 @@ from swarmtag_models.learning.peers import PeerLost, Peers
 from swarmtag_models.training.checkpoint import Checkpoint, Counts
 from swarmtag_models.training.curves import draw_curves
 from swarmtag_models.training.folder import RunRecord, export_run, holds_run
+from swarmtag_models.training.inputs import Inputs, pack_plugins
 from swarmtag_models.training.metrics import Line, metrics_log, read_metrics
 from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker, follow
@@ -44,10 +45,10 @@ def train(
         warn(warning)
     _check_device(device)
     most_workers = _most_workers(run, workers)
-    resuming = resume and holds_run(folder)
+    inputs, resuming = Inputs.read(run), resume and holds_run(folder)
     if resuming:
         mend = f"Undo that change to resume it, or start a new run with --init {folder}."
-        RunRecord.load(folder).check_same(run, folder, mend, MAY_CHANGE)
+        RunRecord.load(folder).check_same(run, folder, mend, MAY_CHANGE, inputs)
     first = None if resuming and Checkpoint.exists(folder) else first_checkpoint(run)
 
     def attempt(computer: Computer, start: Checkpoint) -> bool:
@@ -55,13 +56,15 @@ def train(
         if start.counts.samples >= run.recipe.samples:
             return True
         with (
-            computer.run_peers(partial(follow, run, start.to_bytes(), device), count) as peers,
+            computer.run_peers(
+                partial(follow, run, inputs, pack_plugins(run), start.to_bytes(), device), count
+            ) as peers,
             metrics_log(folder, start.counts) as log,
         ):
             if peers.count < count:
                 warn(f"There are CPUs for {peers.count} of {count} workers.")
-            _record(run, peers.count, device, folder)
-            worker, last_saved = Worker(run, start, device, peers), time.monotonic()
+            _record(run, inputs, peers.count, device, folder)
+            worker, last_saved = Worker(run, start, device, peers, inputs), time.monotonic()
             while not worker.finished and not should_stop():
                 line = worker.advance()
                 log(line)
@@ -77,7 +80,7 @@ def train(
             make_folder(folder, "Choose another --out, or continue its run with --resume.")
         with locked(folder):
             if first:
-                _record(run, 1, device, folder)
+                _record(run, inputs, 1, device, folder)
                 first.save(folder)
             if finished := _despite_losses(partial(attempt, computer), folder, warn):
                 for team in run.learner_classes():
@@ -103,10 +106,9 @@ def _despite_losses(
             warn("A worker died. Going on from the last checkpoint.")
 
 
-def _record(run: Run, workers: int, device: str, folder: Path) -> None:
+def _record(run: Run, inputs: Inputs, workers: int, device: str, folder: Path) -> None:
     libraries = versions("jsbsim", "numba", "numpy", "torch")
-    opponents = tuple(sha256 for _, sha256 in run.opponents())
-    RunRecord(run, workers, device, libraries, opponents).save(folder)
+    RunRecord(run, workers, device, libraries, inputs.digests(run), inputs.code).save(folder)
 
 
 def first_checkpoint(run: Run) -> Checkpoint:

@@ -4,7 +4,6 @@ import inspect
 import json
 import shlex
 from collections.abc import Iterator
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +16,12 @@ from swarmtag_core.game.scenario import SHIPPED as SCENARIOS
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName, load_scenario
 from swarmtag_core.storage.settings import Settings
 from swarmtag_models.actor import Actor
+from swarmtag_models.compute.torch_state import mixed_seed, seeded
 from swarmtag_models.learning.learner import Learner, Setup
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.learning.plugins import is_bare_name, is_plugin, load_plugin
 from swarmtag_models.learning.ppo import CbMappo, Ippo, Mappo, SampledCbMappo
-from swarmtag_models.policies import SHIPPED, load_policy, locate
+from swarmtag_models.policies import SHIPPED, load_policy
 from swarmtag_models.recipe import Recipe
 from swarmtag_sim.physics import Physics
 
@@ -58,27 +58,27 @@ class Run(Settings, frozen=True):
         return classes
 
     def make_learners(self, device: torch.device, peers: Peers) -> dict[TeamName, Learner]:
-        # The networks are small, so processes scale and threads do not. The first weights would
-        # also round differently with each count of threads.
-        torch.set_num_threads(1)
-        torch.manual_seed(self.seed)
-        return {
-            team: kind(Setup(self.scenario, team, self.recipe, device, peers))
-            for team, kind in self.learner_classes().items()
-        }
+        classes = self.learner_classes()
+        # Best responses have such long seeds, and must start like no other learner of their trial.
+        long_seed = mixed_seed(self.seed, *(team in classes for team in TEAMS))
+        with seeded(self.seed if self.seed < 2**32 else long_seed, device):
+            return {
+                team: kind(Setup(self.scenario, team, self.recipe, device, peers))
+                for team, kind in classes.items()
+            }
+
+    def plugins(self) -> list[str]:
+        """The `module:name` of each learner, network and reward."""
+        sources = (self.red, self.blue, self.recipe.network.actor, self.recipe.reward.function)
+        return list(filter(is_plugin, sources))
 
     def pools(self) -> dict[TeamName, tuple[str, ...]]:
         """For each frozen team, the policies from which each episode draws one."""
         learning = self.learner_classes()
         return {t: (self.side(t), *self.recipe.pool) for t in TEAMS if t not in learning}
 
-    def opponents(self) -> list[tuple[str, str | None]]:
-        """Each frozen model with its SHA-256, or None if it is yet to be made."""
-        paths = [(source, locate(source)) for pool in self.pools().values() for source in pool]
-        return [
-            (source, sha256(path.read_bytes()).hexdigest() if path.is_file() else None)
-            for source, path in paths
-        ]
+    def opponents(self) -> list[str]:
+        return [source for pool in self.pools().values() for source in pool]
 
     def lineups(self) -> list[Scenario]:
         """The scenario at each of the team sizes from which each episode draws one."""

@@ -1,6 +1,7 @@
 """One worker's part of the loop. Every worker plays its own arenas and joins in every update."""
 
 import math
+import pickle
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -9,27 +10,33 @@ import msgspec
 import numpy as np
 import torch
 
-from swarmtag_core.errors import RunError
+from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.game.results import FIGURES, Score
 from swarmtag_core.game.scenario import TEAMS
-from swarmtag_models.actor.precision import without_denormals
+from swarmtag_core.policy.model import Policy
+from swarmtag_models.compute.torch_state import mixed_seed, seeded, without_denormals
 from swarmtag_models.learning.peers import Peers
-from swarmtag_models.policies import load_policy
+from swarmtag_models.learning.plugins import GIVEN
 from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.collector import Collector
+from swarmtag_models.training.inputs import Inputs
 from swarmtag_models.training.run import Run
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.physics import Physics
 
 
 class Worker:
-    def __init__(self, run: Run, start: Checkpoint, device: str, peers: Peers) -> None:
-        self.run, self.peers = run, peers
+    def __init__(
+        self, run: Run, start: Checkpoint, device: str, peers: Peers, inputs: Inputs | None = None
+    ) -> None:
+        self.run, self.peers, self._device = run, peers, torch.device(device)
         self.counts = msgspec.structs.replace(start.counts)
-        self.learners = run.make_learners(torch.device(device), peers)
+        self.learners = run.make_learners(self._device, peers)
         for team, learner in self.learners.items():
             learner.load_state_dict(start.learners[team])
-        self.pools = {t: [load_policy(name) for name in pool] for t, pool in run.pools().items()}
+        models = (inputs or Inputs.read(run)).opponents
+        policies = {source: Policy(model, source) for source, model in models.items()}
+        self.pools = {t: [policies[name] for name in pool] for t, pool in run.pools().items()}
         self._collectors: dict[Physics, Collector] = {}
 
     @property
@@ -42,10 +49,12 @@ class Worker:
 
     def advance(self) -> dict[str, Any]:
         """One rollout and one update. Returns its line of metrics, over all workers."""
+        with seeded(mixed_seed(self.run.seed, self.counts.updates, self.peers.rank), self._device):
+            return self._advance()
+
+    def _advance(self) -> dict[str, Any]:
         run, counts = self.run, self.counts
         started, cpu_started = time.perf_counter(), time.process_time()
-        seed = np.random.SeedSequence([run.seed, counts.updates, self.peers.rank])
-        torch.manual_seed(int(seed.generate_state(1)[0]))
         progress = counts.progress = max(counts.progress, counts.samples / run.recipe.samples)
         physics, repeat = run.stage_at(progress)
         if physics not in self._collectors:
@@ -96,8 +105,14 @@ class Worker:
         return self.peers.total(np.array(values, float)).tolist()
 
 
-def follow(run: Run, start: bytes, device: str, peers: Peers) -> None:
+def follow(
+    run: Run, inputs: Inputs, plugins: bytes, start: bytes, device: str, peers: Peers
+) -> None:
     """The whole life of every worker but the first, wherever it runs."""
-    worker = Worker(run, Checkpoint.from_bytes(start, "the first worker"), device, peers)
+    GIVEN.update(pickle.loads(plugins))
+    for file, digest in Inputs.read(run).code.items():
+        if file not in GIVEN and inputs.code.get(file) != digest:
+            raise InputError(f"{file} was edited while the run went on. Undo that, and resume it.")
+    worker = Worker(run, Checkpoint.from_bytes(start, "the first worker"), device, peers, inputs)
     while not worker.finished:
         worker.advance()
