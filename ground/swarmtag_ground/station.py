@@ -15,7 +15,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from swarmtag_core.errors import InputError
+from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.game.results import versions
 from swarmtag_core.live.messages import Report, Snapshot
 from swarmtag_core.live.plan import Plan
@@ -39,23 +39,29 @@ from swarmtag_ground.station_file import StationFile, load_station_file
 NAP = 0.004  # between looks at the socket, so that one waking serves many reports
 VIEW_GAP = (0.09, 0.11)  # a new step goes to the page at once, but not sooner or later than this
 TERMINAL_GAP = 0.25
-SIMULATOR_SILENCE = 3.0
+SIMULATOR_SILENCE = 3.0  # before an alert
+SIMULATOR_TIMEOUT = 60.0  # before the run counts as broken
 
 ORDERS_REPEAT = 1.0  # s, simulated or of the wall clock, whichever passes first
 ORDERS_BATCH = 0.15  # the least share of a round that is worth sending
 FEED_EVENTS = 200  # that a page gets as it opens
 
 
-def run_station(plan: Plan, folder: Path, show: Callable[[Status], None]) -> dict[str, Any]:
-    """Run the match to its end, and return its summary. `folder` may hold a run to pick up."""
+type Summary = dict[str, Any]
+type Listener = Callable[[Status | Summary], object]
+
+
+def run_station(plan: Plan, folder: Path, show: Listener) -> Summary:
+    """Run the match to its end, and return its summary. `folder` may hold a run to pick up.
+
+    `show` is given each status, and after each episode the summary so far.
+    """
     with ExitStack() as stack:
         return Station(plan, folder, show, stack).run()
 
 
 class Station:
-    def __init__(
-        self, plan: Plan, folder: Path, show: Callable[[Status], None], stack: ExitStack
-    ) -> None:
+    def __init__(self, plan: Plan, folder: Path, show: Listener, stack: ExitStack) -> None:
         station_file = load_station_file(folder) or StationFile(Progress.first(plan))
         header = Header(
             station_file.run,
@@ -75,6 +81,7 @@ class Station:
         self._events: deque[Event] = deque(maxlen=FEED_EVENTS)
         self._event_count = 0
         self._heard = 0.0  # Unix time of the last snapshot
+        self._silence = 0.0  # s for which this process has listened since
         self._at = dict.fromkeys(("orders", "view", "step", "terminal", "batch"), -math.inf)
         self._ordered: tuple[object, ...] = ()
         self._ordered_at = -math.inf  # simulated
@@ -93,8 +100,8 @@ class Station:
         self._station_file = replace(station_file, url=page.url, pid=os.getpid())
         self._recorder.also(partial(self._station_file.save, folder))
 
-    def run(self) -> dict[str, Any]:
-        match, at = self._match, self._at
+    def run(self) -> Summary:
+        match, at, summarised = self._match, self._at, 0
         while match.progress.phase != "done":
             time.sleep(NAP)
             self._hub.wait(max(at["view"] + VIEW_GAP[1] - time.monotonic(), 0))
@@ -102,6 +109,16 @@ class Station:
             due = wall - at["view"] >= VIEW_GAP[1] - NAP
             if not (stepped or due):
                 continue
+            # A gap of its own, as when the machine sleeps, says nothing of the simulator.
+            if stepped or not match.snapshot:
+                self._silence = 0.0
+            else:
+                self._silence += min(wall - at["view"], VIEW_GAP[1])
+            if self._silence > SIMULATOR_TIMEOUT:
+                raise RunError(f"No word from the simulator for {SIMULATOR_TIMEOUT:g} s.")
+            if len(match.results) > summarised:
+                summarised = len(match.results)
+                self._show(summarise_match(match))
             before = match.progress
             self._direct(wall)
             if fresh := stepped and wall - at["step"] >= VIEW_GAP[0]:
@@ -141,7 +158,7 @@ class Station:
             return  # what it would say might call off an episode that a lost process began
         self._link.wanted_modes = match.wanted_modes()
         self._send_orders(wall)
-        # Last, so that after a hold the agents are ready by the time that play goes on.
+        # Last, so that after a pause the agents are ready by the time that play goes on.
         self._hub.send(SIMULATOR, match.direction())
 
     def _send_orders(self, wall: float) -> None:
@@ -160,11 +177,10 @@ class Station:
     def _publish(self, wall: float, changed: bool) -> None:
         match, recorder, at = self._match, self._recorder, self._at
         status = match.status()
-        silent = self._heard and time.time() - self._heard > SIMULATOR_SILENCE
         problems = (
             recorder.problem,
             self._link.problem,
-            "No word from the simulator" * bool(silent),
+            "No word from the simulator" * (self._silence > SIMULATOR_SILENCE),
         )
         status.alerts[:0] = [Alert(problem) for problem in problems if problem]
         if match.snapshot:  # before it, there is no clock to record by

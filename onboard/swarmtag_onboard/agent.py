@@ -2,13 +2,14 @@
 
 import math
 import os
+import threading
 import time
 from pathlib import Path
 from typing import NoReturn
 
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.fault_schedule import COMMANDS, ORDERS, REPORTS, STATE, TICKS, draw_schedule
-from swarmtag_core.live.failsafes import MODEL_TIMEOUT, input_timeout
+from swarmtag_core.live.failsafes import input_timeout
 from swarmtag_core.live.messages import NO_EPISODE, Answer, Orders, Report, Tick, pack_array
 from swarmtag_core.live.sockets import Spoke
 from swarmtag_core.mavlink import AGENT_COMPONENT, AUTOPILOT_COMPONENT, Message
@@ -19,10 +20,9 @@ from swarmtag_onboard.clock import VehicleClock
 from swarmtag_onboard.fault_injector import FaultInjector
 from swarmtag_onboard.model_source import ModelSource, OneModel
 from swarmtag_onboard.pilot import News, Pilot
-from swarmtag_onboard.policy_runner import PolicyRunner
+from swarmtag_onboard.policy_runner import PolicyRunner, exit_on_hang
 
 IDLE_WAKE = 0.2  # s between steps while no ticks come
-LOCKSTEP_PATIENCE = 5.0  # s of wall time for one run of the model
 FRAME_PATIENCE = 1.0  # s for a MAVLink frame that the simulator says is on its way
 
 
@@ -63,6 +63,7 @@ class Agent:
         return self._link.heard
 
     def run(self) -> NoReturn:
+        threading.Thread(target=exit_on_hang, args=(lambda: self._runner,), daemon=True).start()
         while True:
             self._simulator.wait(self._time_to_deadline())
             self.step()
@@ -128,8 +129,7 @@ class Agent:
         if orders:
             self._take_orders(orders)
         if self._runner and tick:
-            # In lockstep no vehicle time passes while the model runs, however busy the machine.
-            self._runner.policy.patience = LOCKSTEP_PATIENCE if tick.lockstep else MODEL_TIMEOUT
+            self._runner.keep_pace(tick.lockstep)
 
         # The age of a tick is zero only in the step that it arrives in.
         tick_age = 0.0 if tick else max(clock.now - self._tick_at, 1e-9)

@@ -160,7 +160,7 @@ class Pilot:
             self._followed = True
         elif self._followed and self._asked_mode and autopilot.armed:
             self._followed = False
-            self.failsafes += goal in ("stage", "play")
+            self.failsafes += goal in ("stage", "play") and self._failsafe_since == math.inf
             if autopilot.mode == "land":
                 self._yielded_episode = episode
         return "land" if self._yielded_episode == episode else goal

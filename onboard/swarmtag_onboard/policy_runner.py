@@ -2,16 +2,26 @@
 
 import itertools
 import math
+import os
+import sys
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
 
 import numpy as np
 
 from swarmtag_core import columns as col
+from swarmtag_core.errors import RunError
 from swarmtag_core.game.limits import limit_command
 from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.scenario import Scenario, TeamName
+from swarmtag_core.live.failsafes import MODEL_TIMEOUT
 from swarmtag_core.live.messages import Inference, unpack_array
 from swarmtag_core.policy.model import ModelError, Policy
+
+LOCKSTEP_TIMEOUT = 5.0  # s of wall time for one run of the model
+HANG_TIMEOUT = 8  # s for a run that cannot be stopped; the simulator waits 10 for an agent
 
 
 class PolicyRunner:
@@ -25,6 +35,14 @@ class PolicyRunner:
         self._period = scenario.clock.period
         self._memory = policy.blank_memory(1)
         self._sequence = itertools.count()
+        self._timed_out = False
+        self.running_since: float | None = None
+
+    def keep_pace(self, lockstep: bool) -> None:
+        """In lockstep no vehicle time passes while the model runs, however busy the machine. But
+        one that hangs at every step must not cost the match that long each time."""
+        patient = lockstep and not self._timed_out
+        self.policy.patience = LOCKSTEP_TIMEOUT if patient else MODEL_TIMEOUT
 
     def decide(self, own: np.ndarray, contacts: bytes) -> Inference:
         # At 5 Hz the caches are cold, and then each NumPy function costs ten times a list's.
@@ -32,8 +50,14 @@ class PolicyRunner:
         if len(seen) not in self._masks:
             self._masks[len(seen)] = np.ones((1, len(seen)), np.float32)
         observation = Observation(own[None], seen[None], self._masks[len(seen)], self._rules)
-        start = time.perf_counter()
-        commands, memory = self.policy.act(observation, self._memory)
+        start = self.running_since = time.perf_counter()
+        try:
+            commands, memory = self.policy.act(observation, self._memory)
+        except ModelError:
+            self._timed_out |= time.perf_counter() - start >= self.policy.patience
+            raise
+        finally:
+            self.running_since = None
         seconds = time.perf_counter() - start
         (raw,), state = commands.tolist(), own.tolist()
         if not math.isfinite(sum(raw)):
@@ -42,3 +66,18 @@ class PolicyRunner:
         roll, pitch, yaw_rate = state[col.ROLL], state[col.PITCH], state[col.YAW_RATE]
         command = limit_command(raw, roll, pitch, self._limits, self._period, yaw_rate)
         return Inference(contacts, command, seconds, next(self._sequence))
+
+
+def exit_on_hang(current: Callable[[], PolicyRunner | None]) -> NoReturn:
+    """For a thread. ONNX Runtime stops a model only between operations, so one that hangs inside
+    an operation takes its process with it. Looks are counted, as the process may be suspended."""
+    last, looks = None, 0
+    while True:
+        time.sleep(1)
+        since = runner.running_since if (runner := current()) else None
+        last, looks = since, looks + 1 if since == last else 1
+        if runner and since is not None and looks >= HANG_TIMEOUT:
+            with suppress(OSError):
+                cause = f"The model {runner.policy.name} hangs, and cannot be stopped."
+                print(cause, file=sys.stderr, flush=True)
+            os._exit(RunError.exit_status)

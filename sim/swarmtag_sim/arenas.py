@@ -36,6 +36,7 @@ class Arenas:
         self._rules = {team: rules_row(scenario, team) for team in TEAMS}
         self._spread = spread
         self._faults = FaultModel(scenario, count) if scenario.faults else None
+        self._observed: set[TeamName] = set()  # in this step
         self._failsafes = self._faults or Failsafes(scenario, count)
         self._errors = np.zeros((count, scenario.size, col.ATTITUDE.stop), np.float32)
 
@@ -61,6 +62,7 @@ class Arenas:
         self, arenas: Iterable[int], episodes: Iterable[int], lineup: Scenario | None = None
     ) -> None:
         """`lineup` is the scenario with smaller teams. The other vehicles sit the match out."""
+        self._observed.clear()
         lineup = lineup or self.scenario
         size, spread = lineup.size, lineup.spread
         present = np.r_[: lineup.red.size, self.scenario.red.size + np.arange(lineup.blue.size)]
@@ -90,6 +92,7 @@ class Arenas:
             errors = self._errors[:, self.scenario.members(team)]
             observation.own[:, : col.ATTITUDE.stop] += errors[self.playing(team)]
         if self._faults:
+            self._observed.add(team)
             return self._faults.observe(observation, team, self.playing(team), self.referee.steps)
         return observation
 
@@ -108,6 +111,8 @@ class Arenas:
         limited = np.zeros((*in_play.shape, col.COMMAND_SIZE))
         unfit = np.zeros_like(in_play)
         for team in TEAMS:
+            if self._faults and team not in self._observed:
+                self.observe(team)  # a delayed link delivers it later
             members = self.scenario.members(team)
             arenas, vehicles = np.nonzero(in_play[:, members])
             if commands[team].shape != (len(arenas), col.COMMAND_SIZE):
@@ -119,6 +124,7 @@ class Arenas:
                 commands[team], arenas, vehicles + members.start, before, self._rules[team],
                 self.scenario.clock.period, limited, unfit,
             )  # fmt: skip
+        self._observed.clear()
         limited = self._failsafes.obey(limited, unfit, before, self.referee)
         if self._faults:
             self._dynamics.blow(self._faults.wind(self.referee.steps))

@@ -96,7 +96,7 @@ class Flight:
 
     def in_eval(self, red, blue):
         """The states that the batched environment gives for the same episode."""
-        arenas = Arenas(self.plan.scenario, 1, "jsbsim", 0)
+        arenas = self.arenas = Arenas(self.plan.scenario, 1, "jsbsim", 0)
         arenas.reset([0], [0])
         policies, states = (
             {"red": Policy.load(red), "blue": Policy.load(blue)},

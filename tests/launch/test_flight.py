@@ -104,12 +104,19 @@ def test_each_fault_has_its_response_by_its_deadline(fly, write_model):
     )
     assert flight.last.missed[clean - 1] == 0 < flight.last.missed[killed - 1]
 
-    # `eval` gives the same faults the same effect. It has no model failsafe.
-    gap = flight.in_eval(red, red)[:81, : nan - 1] - flight.states[:81, : nan - 1]
+    # `eval` gives the same faults the same effect, and counts as many failsafes.
+    blue = write_model([*CRUISE[:30], *[(math.nan, 0, 0, 1)] * 50, *[HOVER] * 245])
+    gap = flight.in_eval(red, blue)[:81] - flight.states[:81]
     assert np.abs(gap[..., col.POSITION]).max(axis=(0, 2)) == pytest.approx(0, abs=3)
+    assert flight.last.failsafes == flight.arenas.failsafes[0].tolist()
+    assert flight.last.failsafes == [0, 1, 1, 0, 0, 0, 0, 1, 0, 1]
+
+    sequences = [flight.report(v, 19).decision.sequence for v in (clean, killed)]
+    assert sequences[0] == 95
+    assert sequences[1] <= 15
 
 
-def test_a_long_steady_delay_ends_in_a_hold_even_for_a_new_agent(fly, write_model):
+def test_a_long_steady_delay_ends_in_hold_mode_even_for_a_new_agent(fly, write_model):
     faults = {
         "link": [{"link": "autopilot", "delay": 2, "start": 6, "end": 26}],
         "kill": [{"vehicles": [2], "start": 7, "end": 9}],
@@ -120,6 +127,7 @@ def test_a_long_steady_delay_ends_in_a_hold_even_for_a_new_agent(fly, write_mode
         assert flight.speed(vehicle, 6) > 5 > 0.5 > flight.speed(vehicle, 25)
         assert problem in flight.report(vehicle, 25).problem
         assert flight.report(vehicle, 34).decision
+    assert flight.last.failsafes == [1, 2]  # the kill erases none
     gap = flight.in_eval(model, model)[:126] - flight.states[:126]
     assert np.abs(gap[..., col.POSITION]).max() < 3
 

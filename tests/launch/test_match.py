@@ -95,3 +95,16 @@ def test_bad_input_is_refused_before_anything_starts(cli, write_model):
         ):
             assert message in cli("match", *QUICK, *arguments, status=2).stderr
     assert not (cli.folder / "runs").exists()
+
+
+@pytest.mark.parametrize(("victim", "status"), [("launcher", 143), ("simulator", 3)])
+def test_a_run_that_is_cut_short_keeps_its_finished_episodes(cli, wait_for, victim, status):
+    launcher = cli.start("match", *QUICK, "--teams", "1v1", "--episodes", 999, "--out", "run")
+    wait_for((cli.folder / "run/result.json").exists)
+    psutil.Process(read(cli, "processes.json").get(victim, launcher.pid)).terminate()
+    stdout, stderr = launcher.communicate()
+    assert launcher.returncode == status
+    assert "The run did not finish" in stderr
+    result = json.loads(stdout)
+    assert (result["finished"], result["rows"][0]["red_tags"]) == (False, 1)
+    assert result["rows"][0] == read(cli, "result.json")["rows"][0]

@@ -56,7 +56,7 @@ def allowed_actions(progress: Progress) -> list[Action]:
 def obey(control: Control, progress: Progress, plan: Plan) -> Progress:
     """The run as the control leaves it. Raises `InputError` for one that makes no sense now."""
     if control.action not in (allowed := allowed_actions(progress)):
-        phase = "a hold" if progress.paused else f"the {progress.phase} phase"
+        phase = "a pause" if progress.paused else f"the {progress.phase} phase"
         raise InputError(
             f"'{control.action}' is not possible in {phase}. These are: {', '.join(allowed)}."
         )

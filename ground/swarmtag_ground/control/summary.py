@@ -31,6 +31,7 @@ def summarise_match(match: Match) -> dict[str, Any]:
     failsafes |= Counter({v: report.failsafes for v, report in match.monitor.reports.items()})
     return summary | {
         "wall_seconds": round(snapshot.play_wall_seconds / len(results), 3),
+        "finished": match.progress.phase == "done",
         "seed": plan.seed,
         "autopilots": sorted({instance.autopilot for instance in plan.instances}),
         "failsafes": failsafes.total(),

@@ -1,4 +1,4 @@
-"""A thread that listens to autopilots, holds or lands them, and forwards their MAVLink.
+"""A thread that listens to autopilots, sets Hold or Land mode, and forwards their MAVLink.
 
 It calls on an autopilot only once there is a reason, so a healthy match pays nothing for it.
 """

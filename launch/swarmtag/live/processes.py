@@ -1,5 +1,6 @@
 """What each process of a local run does. Each imports only what it needs."""
 
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -31,10 +32,16 @@ def agent(
 
 
 def ground(plan: Plan, folder: Path, launcher: Connection) -> None:
-    """Sends the launcher each status, and then the summary or the error."""
+    """Sends the launcher each status and summary, and any error."""
     from swarmtag_ground.station import run_station
 
-    try:
-        launcher.send(run_station(plan, folder, launcher.send))
-    except SwarmtagError as error:
-        launcher.send(error)
+    # The pipe fills up while the launcher is suspended, and the match must not wait for that.
+    with ThreadPoolExecutor(1) as sender:
+
+        def tell(news: object) -> None:
+            sender.submit(launcher.send, news)
+
+        try:
+            tell(run_station(plan, folder, tell))
+        except SwarmtagError as error:
+            tell(error)

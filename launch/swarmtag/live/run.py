@@ -12,7 +12,7 @@ from swarmtag.live.firmware_choices import choose_firmware
 from swarmtag.live.run_folder import RunFolder
 from swarmtag.terminal.console import say, warn
 from swarmtag.terminal.scoreboard import scoreboard
-from swarmtag_core.errors import InputError, RunError
+from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TEAMS, Scenario, load_scenario
 from swarmtag_core.live.fleet import Fleet, Vehicle, load_fleet
 from swarmtag_core.live.plan import FirmwareChoices
@@ -62,15 +62,14 @@ def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = Fals
         )
         folder.write("plan.json", plan)
         say(f"Keeping this run in {path}")
-        with scoreboard(open_page=not options.headless) as show:
-            summary, deaths = swarm.fly(plan, folder, sides, show, fleet.boards * start_boards)
         try:
-            folder.write("result.json", summary)
-        except InputError as error:  # a full disk must not cost the result
-            warn(str(error))
-    result = Result(summary, summary["rows"], path)
-    if deaths:
-        raise RunError("\n".join(deaths)).after(result)
+            with scoreboard(open_page=not options.headless) as show:
+                result = swarm.fly(plan, folder, sides, show, fleet.boards * start_boards)
+        except BaseException as error:
+            vars(error)["result"] = folder.result
+            if folder.result and not folder.result.as_dict()["finished"]:
+                say(f"The run did not finish. Episodes in its result: {folder.result.episodes}.")
+            raise
     return check_expectations(expected, result)
 
 

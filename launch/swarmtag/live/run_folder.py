@@ -2,7 +2,11 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
+from swarmtag.api.results import Result
+from swarmtag.terminal.console import warn
+from swarmtag_core.errors import InputError
 from swarmtag_core.live.plan import Entry
 from swarmtag_core.storage.files import write_json, write_whole
 from swarmtag_core.storage.folders import make_folder
@@ -12,6 +16,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.logs, self.models = self.path / "logs", self.path / "models"
+        self.result: Result | None = None  # of the episodes so far
         make_folder(self.models)
 
     def keep_model(self, name: str, source: Path) -> Entry:
@@ -22,4 +27,14 @@ class RunFolder:
         return entry
 
     def write(self, name: str, content: object) -> None:
-        write_json(self.path / name, content)
+        """A full disk is only warned of, as it must cost neither the match nor its result."""
+        try:
+            write_json(self.path / name, content)
+        except InputError as error:
+            warn(str(error))
+
+    def keep_summary(self, summary: dict[str, Any]) -> None:
+        """A new ground process may tell of fewer episodes at first, while it recalls the rest."""
+        if not self.result or summary["episodes"] >= self.result.episodes:
+            self.result = Result(summary, summary["rows"], self.path)
+            self.write("result.json", summary)

@@ -1,8 +1,9 @@
 """Runs this machine's processes of a match."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
+from swarmtag.api.results import Result
 from swarmtag.live import processes
 from swarmtag.live.board_agents import start_board_agents
 from swarmtag.live.run_folder import RunFolder
@@ -19,26 +20,21 @@ Side = Literal["simulator", "ground"]
 GROUND_RESTARTS = 3
 
 
-class SwarmResult(NamedTuple):
-    summary: dict[str, Any]
-    deaths: list[str]  # how each process that was lost in flight ended
-
-
 def fly(
     plan: Plan,
     folder: RunFolder,
     sides: set[Side],
     show: Callable[[Status], None],
     boards: Sequence[Vehicle] = (),
-) -> SwarmResult:
+) -> Result:
     """The match goes on without an agent that dies in flight, and with a new ground process for
-    one that does. Any other death ends it.
+    one that does. It then counts as broken. Any other death ends it.
 
     Without the ground station's side there is no outcome, and this runs until it is stopped.
     """
     with Supervisor(folder.logs, processes.PRELOAD) as supervisor:
-        from_ground, to_launcher = supervisor.context.Pipe(duplex=False)
-        from_simulator, simulator_end = supervisor.context.Pipe(duplex=False)
+        from_ground, to_launcher = supervisor.pipe()
+        from_simulator, simulator_end = supervisor.pipe()
         if "ground" in sides:
             supervisor.start("ground", processes.ground, plan, folder.path, to_launcher)
         if "simulator" in sides:
@@ -50,19 +46,22 @@ def fly(
         flying, deaths, restarts = "ground" not in sides, list[str](), 0
         while True:
             ended = supervisor.watch(from_ground, from_simulator)
-            while from_simulator.poll():
-                if isinstance(news := from_simulator.recv(), SwarmtagError):
-                    raise news
-                say(news)
-            while from_ground.poll():
-                match from_ground.recv():
-                    case Status() as status:
-                        flying |= status.phase != "preflight"
-                        show(status)
-                    case SwarmtagError() as error:
-                        raise error
-                    case summary:
-                        return SwarmResult(summary, deaths)
+            for pipe in (from_ground, from_simulator):
+                while pipe.poll():
+                    match pipe.recv():
+                        case Status() as status:
+                            flying |= status.phase != "preflight"
+                            show(status)
+                        case str() as line:
+                            say(line)
+                        case SwarmtagError() as error:
+                            raise error
+                        case summary:
+                            folder.keep_summary(summary)
+                            if summary["finished"] and deaths:
+                                raise RunError("\n".join(deaths))
+                            if summary["finished"] and folder.result:
+                                return folder.result
             for name, how in ended.items():
                 if flying and name == "ground" and restarts < GROUND_RESTARTS:
                     restarts += 1

@@ -14,7 +14,7 @@ def run_step_test(
     scenario: Scenario, autopilot: AutopilotName, firmware: FirmwareChoices, folder: Path
 ) -> Measurements:
     with Supervisor(folder / "logs") as supervisor:
-        ours, theirs = supervisor.context.Pipe(duplex=False)
+        ours, theirs = supervisor.pipe()
         supervisor.start("step test", _fly, scenario, autopilot, firmware, folder, theirs)
         ended = supervisor.watch(ours)
         if not ours.poll():

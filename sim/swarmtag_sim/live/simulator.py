@@ -90,7 +90,7 @@ class Simulator(ExitStack):
             self._ground.send(self._told)
             if self._plan.lockstep:
                 self._agents.gather_all()
-            if self._plan.lockstep and self._direction.hurry:
+            if self._plan.lockstep and self._direction.hurry and self._ground_present:
                 deadline = time.monotonic()
             else:
                 self._keep_pace(deadline)
