@@ -110,9 +110,7 @@ class Station:
             if not (stepped or due):
                 continue
             # A gap of its own, as when the machine sleeps, says nothing of the simulator.
-            if stepped or not match.snapshot:
-                self._silence = 0.0
-            else:
+            if match.snapshot and not stepped:
                 self._silence += min(wall - at["view"], VIEW_GAP[1])
             if self._silence > SIMULATOR_TIMEOUT:
                 raise RunError(f"No word from the simulator for {SIMULATOR_TIMEOUT:g} s.")
@@ -142,7 +140,9 @@ class Station:
                 batch.snapshots.append(message)
                 self._steps.append(Step(message.time, message, monitor.reports.copy(), None))
                 self._tell(self._event_log.on_snapshot(message))
-                self._heard = time.time()
+                self._heard, self._silence = time.time(), 0.0
+            elif peer == SIMULATOR and message.time == match.time:  # it waits for an agent
+                self._silence = 0.0
         return match.snapshot is not last
 
     def _direct(self, wall: float) -> None:

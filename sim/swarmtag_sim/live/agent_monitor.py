@@ -1,7 +1,7 @@
 """Sends each agent its tick, and keeps the record of who answered."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from swarmtag_core.live.messages import Answer, Tick
 from swarmtag_core.live.plan import Plan
@@ -42,11 +42,12 @@ class AgentMonitor:
             if not self._hub.wait(deadline - time.monotonic()):
                 return False
 
-    def gather_all(self) -> None:
+    def gather_all(self, meanwhile: Callable[[], None]) -> None:
         """Wait until every agent has answered or has been dropped."""
         for _ in range(round(PATIENCE / PROBE)):
             if self.gather(time.monotonic() + PROBE):
                 return
+            meanwhile()
             for vehicle in self._awaited():
                 self._send(vehicle)  # an agent ignores a tick that it has had
         self._drop(self._awaited())

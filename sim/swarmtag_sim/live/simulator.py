@@ -89,7 +89,8 @@ class Simulator(ExitStack):
             self._told = self._snapshot()
             self._ground.send(self._told)
             if self._plan.lockstep:
-                self._agents.gather_all()
+                # The ground station must not blame the simulator for an agent's silence.
+                self._agents.gather_all(lambda: self._ground.send(self._told))
             if self._plan.lockstep and self._direction.hurry and self._ground_present:
                 deadline = time.monotonic()
             else:
