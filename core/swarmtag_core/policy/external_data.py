@@ -3,7 +3,7 @@
 ONNX Runtime 1.23 reads a tensor from any absolute path that a model names, whatever its settings.
 """
 
-from collections.abc import Iterator
+from swarmtag_core.policy.protobuf import fields
 
 # From onnx.proto: for each message, by field number, those of its parts that can hold a tensor.
 PARTS = {
@@ -25,8 +25,6 @@ PARTS = {
 }
 EXTERNAL_DATA = ("TensorProto", 13)
 OP_TYPE = ("NodeProto", 4)
-VARINT, SIZED = 0, 2  # protobuf's wire types
-FIXED_SIZES = {1: 8, 5: 4}
 
 
 def refers_to_files(model: bytes) -> bool:
@@ -34,7 +32,9 @@ def refers_to_files(model: bytes) -> bool:
     pending = [("ModelProto", memoryview(model))]
     while pending:
         kind, message = pending.pop()
-        for number, content in _sized_fields(message):
+        for number, content in fields(message):
+            if isinstance(content, int):
+                continue
             # An EPContext node stands for a compiled engine, which it may name by its path.
             if (kind, number) == EXTERNAL_DATA or (
                 (kind, number) == OP_TYPE and content == b"EPContext"
@@ -43,31 +43,3 @@ def refers_to_files(model: bytes) -> bool:
             if number in PARTS[kind]:
                 pending.append((PARTS[kind][number], content))
     return False
-
-
-def _sized_fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
-    at = 0
-    while at < len(message):
-        tag, at = _varint(message, at)
-        number, wire_type = (tag & 0xFFFF_FFFF) >> 3, tag & 7
-        if wire_type == VARINT:
-            _, at = _varint(message, at)
-        elif wire_type == SIZED:
-            size, at = _varint(message, at)
-            yield number, message[at : at + size]
-            at += size
-        elif wire_type in FIXED_SIZES:
-            at += FIXED_SIZES[wire_type]
-        else:
-            raise ValueError("it is in another format")
-    if at > len(message):
-        raise ValueError("it is cut short")
-
-
-def _varint(message: memoryview, at: int) -> tuple[int, int]:
-    value = 0
-    for index, byte in enumerate(message[at : at + 10]):
-        value |= (byte & 0x7F) << (7 * index)
-        if byte < 0x80:
-            return value, at + index + 1
-    raise ValueError("it is cut short")

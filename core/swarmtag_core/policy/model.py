@@ -14,11 +14,10 @@ from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_core.policy import CPU_PROVIDER
 from swarmtag_core.policy.external_data import refers_to_files
+from swarmtag_core.policy.row_independence import BATCHES, Graph
 from swarmtag_core.policy.watchdog import Watchdog
 from swarmtag_core.storage.files import read_bytes
-from swarmtag_core.storage.versioned import (
-    decode_json,
-)
+from swarmtag_core.storage.versioned import decode_json
 
 FORMAT = 1
 CARD_KEY = "swarmtag"  # of the ONNX metadata entry that holds the card, as JSON
@@ -66,10 +65,11 @@ class Policy:
 
     Its inputs are the fields of `Observation` and its output is `command`, [batch, COMMAND_SIZE].
     A recurrent one also takes `memory`, [batch, memory_size], and gives `next_memory`.
+    A row gets the command that an agent, which runs that row alone, would get.
     """
 
     def __init__(self, model: bytes, name: str, provider: str = CPU_PROVIDER) -> None:
-        self.name = name
+        self.content, self.name, self._provider = model, name, provider
         self.sha256 = hashlib.sha256(model).hexdigest()
         self._session = _open_session(model, name, provider)
         self.card = _read_card(self._session, name)
@@ -80,7 +80,11 @@ class Policy:
             raise InputError(f"{name}: its memory has no fixed size. Export it again.")
         self._outputs = ["command", "next_memory"] if self.memory_size else ["command"]
         self._watchdog = Watchdog(PATIENCE)
+        self._independent: dict[int, bool] = {}  # by the number of contact slots
         self._self_test()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Policy, (self.content, self.name, self._provider)
 
     @classmethod
     def load(cls, path: Path, provider: str = CPU_PROVIDER) -> "Policy":
@@ -91,9 +95,44 @@ class Policy:
 
     def act(self, observation: Observation, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Commands, not yet limited, and the memory for the next decision."""
+        if (count := len(observation.own)) <= 1 or self.runs_batched(observation):
+            return self._run(observation, memory)
+        rows = [slice(row, row + 1) for row in range(count)]
+        alone = [
+            self._run(Observation(*(a[row] for a in observation)), memory[row]) for row in rows
+        ]
+        commands, memories = zip(*alone, strict=True)
+        return np.concatenate(commands), np.concatenate(memories)
+
+    def runs_batched(self, observation: Observation) -> bool:
+        """Whether rows of this shape are proved not to affect each other. If not, `act` is slow."""
+        slots = observation.mask.shape[1]
+        if slots not in self._independent:
+            self._independent[slots] = self._prove_independent(observation)
+        return self._independent[slots]
+
+    def _prove_independent(self, like: Observation) -> bool:
+        feed = self._feed(like, self.blank_memory(len(like.own)))
+        try:
+            graph = Graph(self.content)
+            session, runs = _open_session(graph.exposed(), self.name, CPU_PROVIDER), []
+            for batch in BATCHES:
+                rows = {name: array[[0] * batch] for name, array in feed.items()}
+                with self._watchdog as options:
+                    values = session.run(graph.values, rows, options)
+                runs.append(dict(zip(graph.values, values, strict=True)))
+            return graph.keeps_rows_apart(runs, feed, self._outputs)
+        except Exception:  # whatever stops the proof leaves the model to run row by row
+            return False
+
+    def _feed(self, observation: Observation, memory: np.ndarray) -> dict[str, np.ndarray]:
         feed = {field: getattr(observation, field) for field in self._inputs}
         if self.memory_size:
             feed["memory"] = memory
+        return feed
+
+    def _run(self, observation: Observation, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        feed = self._feed(observation, memory)
         try:
             with self._watchdog as options:
                 command, *next_memory = self._session.run(self._outputs, feed, options)
@@ -103,6 +142,8 @@ class Policy:
             raise ModelError(f"{self.name} failed: {str(error).strip()}") from None
         if command.shape != (len(observation.own), col.COMMAND_SIZE):
             raise ModelError(f"{self.name} gave commands of the shape {command.shape}.")
+        if next_memory and next_memory[0].shape != memory.shape:
+            raise ModelError(f"{self.name} gave a memory of the shape {next_memory[0].shape}.")
         return command, next_memory[0] if next_memory else memory
 
     @property
