@@ -102,8 +102,9 @@ def jsbsim_share():
 
 
 def evaluation():
-    summary = evaluate(load_scenario(), "champion", "chaser", 200, workers=2).summary
-    print(f"eval: 200 JSBSim episodes in {summary['wall_seconds']:.1f} s")
+    started = time.perf_counter()
+    evaluate(load_scenario(), "champion", "chaser", 200, workers=2)
+    print(f"eval: 200 JSBSim episodes in {time.perf_counter() - started:.1f} s")
 
 
 PARTS = {part.__name__: part for part in (equations, jsbsim, jsbsim_share, workers, evaluation)}

@@ -22,7 +22,7 @@ from torchrl.envs import ExplorationType, PettingZooWrapper, set_exploration_typ
 from swarmtag_core.game.scenario import load_scenario
 from swarmtag_models.actor.features import Features
 from swarmtag_models.actor.heads import TiltHead
-from swarmtag_models.evaluation.episodes import play_episodes
+from swarmtag_models.evaluation.episodes import play_policies
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.policies import load_policy
 from swarmtag_models.recipe import Recipe
@@ -55,9 +55,8 @@ class Entrant:
 
     def tags(self, physics):
         policies = {"red": self, "blue": load_policy("chaser")}
-        arenas = 5 if physics == "jsbsim" else EPISODES
-        scores = play_episodes(SCENARIO, policies, physics, 0, arenas, range(EPISODES))
-        return np.mean([score.red.tags for score in scores])
+        episodes, _ = play_policies(SCENARIO, policies, physics, 0, range(EPISODES))
+        return np.mean([episode.score.red.tags for episode in episodes])
 
 
 class Race:

@@ -29,7 +29,7 @@ def test_each_miss_is_named_and_no_hit():
         ("red.tags", "Keep the quotes"),
         ("red.wins>=90%", "90% is 0.9"),
         ("red.tag>1", "'red.tags'"),
-        ("failsafes<1", "no figure"),
+        ("dropped_agents<1", "no figure"),
     ],
 )
 def test_a_bad_threshold_is_explained(text, message):

@@ -1,10 +1,13 @@
 import csv
 import json
 import shutil
+import sys
 
 import pytest
 
+import swarmtag
 from swarmtag_core.errors import InputError
+from swarmtag_models.experiments import conditions
 from swarmtag_models.experiments.conditions import check_unchanged
 from swarmtag_models.experiments.league import plan_league
 from swarmtag_models.experiments.study.design import SHIPPED, load_study, plan_trials
@@ -82,6 +85,36 @@ def test_the_claims_hold_a_best_response_to_each_side(cli, tmp_path):
     (response,) = (tmp_path / "out/trials/paper/seed-0").glob("response-blue-*/run.json")
     run = json.loads(response.read_text())["run"]
     assert run["red"].endswith("seed-0/red.onnx") and (run["blue"], run["init"]) == ("mappo", None)
+    records = (tmp_path / "out").rglob("run.json")
+    assert len({json.loads(path.read_text())["run"]["seed"] for path in records}) == 3
+
+
+REWARD = "from swarmtag_models.learning.reward import weighted as reward\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "top", "end"),
+    [
+        ("study", "seeds = [0, 1]", "reward.function = 'PLUGIN:reward'"),
+        ("league", "", "reward.function = 'PLUGIN:reward'\n[[rounds]]\nkind = 'main'\ncount = 2"),
+    ],
+    ids=["study", "league"],
+)
+def test_an_edit_of_the_users_code_in_mid_run_is_refused(tmp_path, monkeypatch, command, top, end):
+    monkeypatch.chdir(tmp_path)
+    (code := tmp_path / f"{command}_reward.py").write_text(REWARD)
+    (tmp_path / "tiny.toml").write_text(top + TINY + end.replace("PLUGIN", code.stem))
+
+    def train_and_edit(*arguments, train=conditions.train, **options):
+        train(*arguments, **options)
+        code.write_text(REWARD + "WEIGHT = 2")
+
+    monkeypatch.setattr(conditions, "train", train_and_edit)
+    with pytest.raises(InputError, match="edited after it was imported"):
+        getattr(swarmtag, command)("tiny.toml", out="out", workers=1)
+    monkeypatch.delitem(sys.modules, code.stem)  # as when Python starts again
+    with pytest.raises(InputError, match="edited after the run"):
+        getattr(swarmtag, command)("tiny.toml", out="out", workers=1)
 
 
 def test_a_study_as_windows_saves_it_is_the_same(tmp_path):

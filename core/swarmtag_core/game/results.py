@@ -1,6 +1,5 @@
 """The score of an episode, and the summary that `match` and `eval` both print."""
 
-import math
 from collections.abc import Sequence
 from importlib import metadata
 from platform import python_version
@@ -9,9 +8,9 @@ from typing import Any, Literal
 import msgspec
 
 from swarmtag_core import __version__
+from swarmtag_core.game.intervals import COUNT, Bounds, mean_interval
 from swarmtag_core.game.scenario import TEAMS, TeamName
 
-Z_95 = 1.959964
 FIGURES = ("tags", "survivors", "left_arena", "close_passes")
 
 
@@ -45,58 +44,29 @@ class Score(msgspec.Struct, frozen=True):
 
 def summarise(scores: Sequence[Score]) -> dict[str, Any]:
     """Means per episode, with 95% intervals under each team's `intervals`."""
-    count = len(scores)
+    count, sizes = len(scores), {team: scores[0].team(team).size for team in TEAMS}
     summary: dict[str, Any] = {
         "episodes": count,
         "sim_seconds": round(sum(score.seconds for score in scores) / count, 6),
     }
-    for team in TEAMS:
+    for team, size in sizes.items():
         samples = {name: [getattr(score.team(team), name) for score in scores] for name in FIGURES}
-        wins = sum(score.winner == team for score in scores)
+        samples["wins"] = [score.winner == team for score in scores]
+        bounds = figure_bounds(size, sum(sizes.values()) - size)
         summary[team] = {
-            "size": scores[0].team(team).size,
+            "size": size,
             **{name: sum(values) / count for name, values in samples.items()},
-            "wins": wins / count,
-            "intervals": {
-                **{name: _count_interval(values) for name, values in samples.items()},
-                "wins": share_interval(wins, count),
-            },
+            "intervals": {name: mean_interval(v, bounds[name]) for name, v in samples.items()},
         }
     return summary
 
 
-def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """Student's 95% interval of the mean. One value has none."""
-    count = len(values)
-    if count < 2:
-        return None
-    mean = sum(values) / count
-    error = math.sqrt(sum((value - mean) ** 2 for value in values) / (count - 1) / count)
-    half_width = _student_95(count - 1) * error
-    return mean - half_width, mean + half_width
-
-
-def _count_interval(counts: Sequence[float]) -> tuple[float, float] | None:
-    interval = mean_interval(counts)
-    return interval and (max(interval[0], 0.0), interval[1])
-
-
-def share_interval(hits: float, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval, which stays honest at shares of 0 and 1."""
-    z2 = Z_95**2
-    half_width = Z_95 * math.sqrt(hits * (count - hits) / count + z2 / 4) / (count + z2)
-    centre = (hits + z2 / 2) / (count + z2)
-    return max(centre - half_width, 0.0), min(centre + half_width, 1.0)
+def figure_bounds(size: int, opponents: int) -> dict[str, Bounds]:
+    """What is possible for a team of `size` in one episode."""
+    most = {"tags": opponents, "survivors": size, "left_arena": size, "wins": 1}
+    return {name: Bounds(0, top) for name, top in most.items()} | {"close_passes": COUNT}
 
 
 def versions(*packages: str) -> dict[str, str]:
     named = {name: metadata.version(name) for name in packages}
     return {"swarmtag": __version__, "python": python_version(), **named}
-
-
-def _student_95(freedom: int) -> float:
-    """From a table, then by the expansion in 1 / freedom (within 0.002)."""
-    table = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
-    if freedom <= len(table):
-        return table[freedom - 1]
-    return Z_95 + 2.3723 / freedom + 2.8225 / freedom**2

@@ -16,7 +16,7 @@ from swarmtag.api.arguments import (
 )
 from swarmtag.api.entry_points import About, optional_path, public
 from swarmtag.api.expectations import OF_ANY_RUN, check_expectations, read_expectations
-from swarmtag.api.results import Result
+from swarmtag.api.results import Result, keeping
 from swarmtag_core.game.scenario import TEAMS, TeamName, load_scenario
 from swarmtag_core.storage.folders import new_folder
 
@@ -46,19 +46,21 @@ def evaluate(
     from swarmtag_models.policies import load_policy
 
     expected = read_expectations(expect, OF_ANY_RUN)
-    rules, sources = load_scenario(scenario, teams), dict(zip(TEAMS, (red, blue), strict=True))
-    for team, source in sources.items():
-        for warning in load_policy(source).check_fit(rules, team):
+    rules = load_scenario(scenario, teams)
+    policies = dict(zip(TEAMS, map(load_policy, (red, blue)), strict=True))
+    for team, policy in policies.items():
+        for warning in policy.check_fit(rules, team):
             warn(warning)
     with new_folder(optional_path(out), "eval") if out or record else nullcontext() as folder:
         with progress_bar(episodes, "Playing") as progress:
-            played = evaluate(rules, red, blue, episodes, seed, physics, workers, progress, ray)
-        rows = [{"episode": k, **score.row()} for k, score in enumerate(played.scores)]
-        result = Result(played.summary, rows, folder)
-        if folder:
-            played.save(folder)
-        if folder and record:
-            from swarmtag.replay.eval_recording import record_worst
+            sides = policies["red"], policies["blue"]
+            played = evaluate(rules, *sides, episodes, seed, physics, workers, progress, ray)
+        with keeping(result := Result(played.summary, played.rows(), folder)):
+            if folder:
+                played.save(folder)
+            if folder and record:
+                from swarmtag.replay.eval_recording import record_worst
 
-            record_worst(rules, sources, physics, seed, played.scores, worst_for, record, folder)
+                scores = played.scores
+                record_worst(rules, policies, physics, seed, scores, worst_for, record, folder)
     return check_expectations(expected, result)

@@ -21,8 +21,9 @@ OF_ANY_RUN = (
     *(f"{team}.{figure}" for team in TEAMS for figure in (*FIGURES, "wins")),
     "sim_seconds",
     "wall_seconds",
+    "failsafes",
 )
-OF_A_LIVE_RUN = (*OF_ANY_RUN, "failsafes", "dropped_agents", "missed_decisions")
+OF_A_LIVE_RUN = (*OF_ANY_RUN, "dropped_agents", "missed_decisions")
 
 
 class Expectation(NamedTuple):

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from swarmtag.api.arguments import AnyPath, Ray, Workers
 from swarmtag.api.entry_points import About, public
-from swarmtag.api.results import Outcome, Rows, even_rows
+from swarmtag.api.results import Outcome, Rows, even_rows, keeping
 from swarmtag.api.training import ModelFile
 from swarmtag_core.errors import InputError
+from swarmtag_core.game.scenario import TEAMS
 from swarmtag_models.compute.extras import require_extra
 
 if TYPE_CHECKING:
@@ -52,6 +53,8 @@ class StudyResult(Outcome):
         scores.columns[0].overflow = "fold"
         scores.caption = "Means across seeds, with 95% intervals"
         for group in self._groups:
+            if failsafes := sum(n for team in TEAMS for n in group.values(team, "failsafes")):
+                scores.caption += f"\nFailsafes in {group.label}: {failsafes:,.0f}"
             scores.add_row(
                 group.label,
                 f"{group.estimate('red', 'tags'):.2f}",
@@ -102,7 +105,7 @@ def study(
     ]
     if list or job is not None:
         return StudyResult(folder, jobs)
-    return StudyResult(folder, jobs, *_report(design, trials, folder))
+    return _report(design, trials, folder, jobs)
 
 
 def _run_trials(trials: Sequence[Trial], out: Path, workers: int | None, ray: str | None) -> None:
@@ -121,9 +124,7 @@ def _run_trials(trials: Sequence[Trial], out: Path, workers: int | None, ray: st
         say(f"{count} of {len(waiting)}: {trial.label}, seed {trial.run.seed}")
 
 
-def _report(
-    design: Study, trials: Sequence[Trial], out: Path
-) -> tuple[Sequence[Group], Sequence[Claim]]:
+def _report(design: Study, trials: Sequence[Trial], out: Path, jobs: Rows) -> StudyResult:
     from swarmtag.terminal.console import say, warn
     from swarmtag_core.storage.spreadsheet import write_csv
     from swarmtag_models.experiments.study.claims import paper_claims
@@ -137,12 +138,14 @@ def _report(
     if len(finished) < len(trials):
         warn(f"Only {len(finished)} of {len(trials)} jobs are done.")
     groups = gather(finished, design.axis)
-    write_tables(groups, design.axis, out)
-    draw_study(groups, design.axis, out / "figures")
-    if claims := paper_claims(groups, design.axis) if design.paper_claims else []:
-        write_csv(out / "claims.csv", [claim._asdict() for claim in claims])
+    claims = paper_claims(groups, design.axis) if design.paper_claims else []
+    with keeping(report := StudyResult(out, jobs, groups, claims)):
+        write_tables(groups, design.axis, out)
+        if claims:
+            write_csv(out / "claims.csv", [claim._asdict() for claim in claims])
+        draw_study(groups, design.axis, out / "figures")
     say(f"Wrote the tables and figures in {out}.")
-    return groups, claims
+    return report
 
 
 @public
@@ -163,10 +166,15 @@ def league(
     for warning in dict.fromkeys(line for each in rounds for line in each.warnings):
         warn(warning)
     claim_folder(rounds[0].folder.parent)
-    for each in rounds:
-        check_unchanged(each.run, each.folder)
+
+    def check_rounds() -> None:
+        for each in rounds:
+            check_unchanged(each.run, each.folder)
+
+    check_rounds()
     for number, each in enumerate(rounds, 1):
         say(f"Round {number} of {len(rounds)}: {each.kind}")
         with training_progress(each.run.recipe.samples) as report:
             train_once(each.run, each.folder, workers, report)
+    check_rounds()  # for an edit since the start
     return ModelFile(path, save_main(rounds, str(file), path))

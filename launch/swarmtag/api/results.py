@@ -4,7 +4,8 @@ import io
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,8 @@ from swarmtag_core.game.scenario import TEAMS
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+TROUBLES = ("failsafes", "dropped_agents", "missed_decisions")
 
 type Rows = list[dict[str, Any]]
 
@@ -50,6 +53,16 @@ class Outcome(ABC):
         printer.text(str(self))
 
 
+@contextmanager
+def keeping(result: Outcome) -> Iterator[None]:
+    """Whatever stops the block, such as a full disk or Ctrl-C, carries `result` to the user."""
+    try:
+        yield
+    except BaseException as error:
+        error.result = result  # type: ignore[attr-defined]
+        raise
+
+
 @dataclass(frozen=True)
 class TeamResult:
     """One team's means per episode. `wins` is a share, and `intervals` has each one's 95%."""
@@ -72,6 +85,7 @@ class Result(Outcome):
         red, blue: Each team's `TeamResult`.
         episodes: How many were played to their end.
         sim_seconds, wall_seconds: Of play, per episode.
+        failsafes: In all episodes together.
         folder: Where its files are, if it left any.
     """
 
@@ -80,6 +94,7 @@ class Result(Outcome):
         self.episodes: int = summary["episodes"]
         self.sim_seconds: float = summary["sim_seconds"]
         self.wall_seconds: float = summary["wall_seconds"]
+        self.failsafes: int = summary["failsafes"]
         self.red, self.blue = (
             TeamResult(*(summary[team][field.name] for field in fields(TeamResult)))
             for team in TEAMS
@@ -99,6 +114,9 @@ class Result(Outcome):
         caption = f"{self.sim_seconds:.1f} s of play"
         if self.episodes > 1:
             caption = f"Means of {self.episodes} episodes, with 95% intervals; {caption} each"
+        for name in TROUBLES:
+            if count := self._summary.get(name):
+                caption += f"\n{name.replace('_', ' ').capitalize()}: {count:,}"
         table, teams = Table("", caption=caption, caption_justify="left"), (self.red, self.blue)
         for name, team in zip(TEAMS, teams, strict=True):
             title = Text(f"{name}: {team.size} x {team.policy}", style=name)

@@ -1,15 +1,13 @@
 """Rates many policies against each other."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from swarmtag.api.arguments import AnyPath, PhysicsName, ScenarioSource, Seed, Teams, Workers
-from swarmtag.api.entry_points import About, public
-from swarmtag.api.results import Outcome, Rows
+from swarmtag.api.entry_points import About, optional_path, public
+from swarmtag.api.results import Outcome, Rows, keeping
 from swarmtag_core.game.scenario import load_scenario
-from swarmtag_core.storage.folders import new_folder
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -20,12 +18,12 @@ WIDEST_TABLE = 12  # entries; beyond that the cross-play is in the files alone
 class Standings(Outcome):
     """Of a tournament. `forfeits` gives the reason for each entry that is out of it."""
 
-    def __init__(self, summary: dict[str, Any]) -> None:
-        self._summary = summary
+    def __init__(self, summary: dict[str, Any], folder: Path) -> None:
+        self._summary, self.folder = summary, folder
         self.forfeits: dict[str, str] = summary["forfeits"]
 
     def table(self) -> Rows:
-        """A row for each entry, best first, with its rating and that one's 95% interval."""
+        """A row for each entry, best first, with its rating, 95% interval and failsafes."""
         return self.as_dict()["ratings"]
 
     def _content(self) -> object:
@@ -49,6 +47,8 @@ class Standings(Outcome):
             cells = (f"{sum(share) / 2:.0%}" if share else "" for share in shares)
             rating = "{rating} ({low} to {high})".format(**row)
             table.add_row(str(place), row["policy"], rating, *cells)
+            if row["failsafes"]:
+                table.caption += "\nFailsafes of {policy}: {failsafes:,}".format(**row)
         return table
 
 
@@ -68,28 +68,38 @@ def tournament(
         About("An entry forfeits once its CPU time is so far over 2 ms a decision.", "S", (1, 20)),
     ] = 10,
     workers: Workers = None,
-    out: Annotated[AnyPath | None, About("A new folder for the tables.", "DIR")] = None,
+    out: Annotated[
+        AnyPath | None, About("A new folder, or one to resume. Default: under runs/.", "DIR")
+    ] = None,
 ) -> Standings:
     """Play every .onnx file in a folder against every other, on both sides, and rate them."""
-    from swarmtag.terminal.console import progress_bar, warn
+    from swarmtag.terminal.console import progress_bar, say, warn
     from swarmtag_models.compute.cores import allowed_cores
     from swarmtag_models.tournament.pairing import Rules
     from swarmtag_models.tournament.schedule import find_entries, play_all
-    from swarmtag_models.tournament.standings import save_standings, standings
+    from swarmtag_models.tournament.standings import (
+        STORE,
+        save_standings,
+        standings,
+        tournament_folder,
+    )
 
     game = load_scenario(scenario or "paper", teams or (None if scenario else "8v8"))
-    rules = Rules(game, episodes, seed, physics, max_megabytes * 10**6, patience)
+    rules = Rules(game, episodes, seed, physics, patience)
     entries = find_entries(Path(folder), map(str, with_))
-    total = len(entries) * (len(entries) - 1)
-    with new_folder(Path(out)) if out else nullcontext() as kept:
+    total, cores = len(entries) * (len(entries) - 1), workers or allowed_cores()
+    with tournament_folder(optional_path(out)) as kept:
+        say(f"Writing in {kept}. After a stop, run this again with --out {kept} to go on.")
         with progress_bar(total, "Playing") as progress:
-            cores = workers or allowed_cores()
-            played = play_all(entries, rules, cores, lambda left: progress(total - left))
+            played = play_all(
+                entries, max_megabytes * 10**6, rules, cores, kept / STORE,
+                lambda left: progress(total - left),
+            )  # fmt: skip
         summary = standings(played, rules)
-        if kept:
+        with keeping(result := Standings(summary, kept)):
+            for warning in played.warnings:
+                warn(warning)
+            for name, reason in result.forfeits.items():
+                warn(f"{name} forfeits: {reason}")
             save_standings(summary, played, kept)
-    for warning in played.warnings:
-        warn(warning)
-    for name, reason in summary["forfeits"].items():
-        warn(f"{name} forfeits: {reason}")
-    return Standings(summary)
+    return result

@@ -4,23 +4,25 @@ import secrets
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from swarmtag.terminal.console import say, warn
 from swarmtag_core import columns as col
-from swarmtag_core.errors import InputError
 from swarmtag_core.game.results import Score, versions
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.live.messages import Report, Snapshot, pack_array
 from swarmtag_core.live.plan import Entry
-from swarmtag_core.policy.model import ModelError
+from swarmtag_core.policy.model import ModelError, Policy
+from swarmtag_core.storage.files import explained
 from swarmtag_ground.control.events import EventLog
 from swarmtag_ground.control.status import Status
 from swarmtag_ground.recording.layout import Header
 from swarmtag_ground.recording.writer import MessageBatch, RecordingFile
-from swarmtag_models.policies import load_policy, policy_path
+from swarmtag_models.evaluation.episodes import play
 from swarmtag_onboard.policy_runner import PolicyRunner
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.physics import Physics
@@ -30,7 +32,7 @@ BATCH_STEPS = 25
 
 def record_worst(
     scenario: Scenario,
-    sources: Mapping[TeamName, str | Path],
+    policies: Mapping[TeamName, Policy],
     physics: Physics,
     seed: int,
     scores: Sequence[Score],
@@ -44,85 +46,76 @@ def record_worst(
         red, blue = (side.survivors / side.size for side in map(scores[episode].team, TEAMS))
         return red - blue if team == "red" else blue - red
 
-    rerun = _Rerun(scenario, sources, physics, seed)
+    arenas = Arenas(scenario, 1, physics, seed)
     for episode in sorted(range(len(scores)), key=lead)[:count]:
-        path = folder / f"episode-{episode}.mcap"
-        try:
-            again = rerun.record(episode, path)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.") from None
+        with explained(path := folder / f"episode-{episode}.mcap"):
+            again = _Rerun(arenas, policies, episode).record(path)
         say(f"Recorded {path}")
         if again.row() != scores[episode].row():
             warn(f"{path} ends a little differently: a model rounds otherwise outside a batch.")
 
 
 class _Rerun:
-    def __init__(
-        self,
-        scenario: Scenario,
-        sources: Mapping[TeamName, str | Path],
-        physics: Physics,
-        seed: int,
-    ) -> None:
-        self._scenario, self._seed = scenario, seed
-        self._arenas = Arenas(scenario, 1, physics, seed)
-        self._policies = {team: load_policy(sources[team]) for team in TEAMS}
-        self._entries = {team: Entry(p.name, p.sha256) for team, p in self._policies.items()}
-        self._models = {self._entries[team].sha256: policy_path(sources[team]) for team in TEAMS}
+    def __init__(self, arenas: Arenas, policies: Mapping[TeamName, Policy], episode: int) -> None:
+        self._arenas, self._policies, self._episode = arenas, policies, episode
+        self._scenario = scenario = arenas.scenario
+        self._entries = {team: Entry(p.name, p.sha256) for team, p in policies.items()}
         instances = [team for team in TEAMS for _ in range(scenario.team(team).size)]
         self._teams: dict[int, TeamName] = dict(enumerate(instances, 1))
+        self._runners = [PolicyRunner(policies[team], scenario, team) for team in instances]
+        self._status = Status("play", episode, episode + 1, self._entries)
+        self._batch = MessageBatch(statuses=[(0.0, self._status)])
+        self._event_log = EventLog(self._teams)
 
-    def record(self, episode: int, path: Path) -> Score:
-        scenario, arenas = self._scenario, self._arenas
+    def record(self, path: Path) -> Score:
         header = Header(
-            secrets.token_hex(8), "eval", time.time(), scenario, self._seed, self._teams, [],
-            tuple(self._entries.values()), versions("jsbsim", "numba", "onnxruntime"),
+            secrets.token_hex(8), "eval", time.time(), self._scenario, self._arenas.seed,
+            self._teams, [], tuple(self._entries.values()),
+            versions("jsbsim", "numba", "onnxruntime"),
         )  # fmt: skip
-        runners = {v: PolicyRunner(self._policies[t], scenario, t) for v, t in self._teams.items()}
-        event_log = EventLog(self._teams)
-        arenas.reset([0], [episode])
-        with closing(RecordingFile(path, header, self._models)) as file:
-            batch = MessageBatch(
-                statuses=[(0.0, Status("play", episode, episode + 1, self._entries))]
-            )
-            while True:
-                truth = self._snapshot(episode)
-                batch.snapshots.append(truth)
-                batch.events += event_log.on_snapshot(truth)
-                if truth.over or len(batch.snapshots) == BATCH_STEPS:
-                    file.write(batch)
-                    batch = MessageBatch(statuses=[(truth.time, batch.statuses[0][1])])
-                if truth.over:
-                    return truth.score
-                arenas.step({team: self._decide(team, runners, truth, batch) for team in TEAMS})
+        with TemporaryDirectory(dir=path.parent) as copies:  # the user's may have been replaced
+            models = {p.sha256: Path(copies, p.sha256) for p in self._policies.values()}
+            for policy in self._policies.values():
+                models[policy.sha256].write_bytes(policy.content)
+            with closing(RecordingFile(path, header, models)) as file:
+                watch = partial(self._watch, file)
+                return play(self._arenas, self._decide, [self._episode], watch)[0].score
 
-    def _decide(
-        self,
-        team: TeamName,
-        runners: Mapping[int, PolicyRunner],
-        truth: Snapshot,
-        batch: MessageBatch,
-    ) -> np.ndarray:
-        own, contacts, mask, _ = self._arenas.observe(team)
-        first = self._scenario.members(team).start + 1
+    def _watch(self, file: RecordingFile) -> None:
+        truth, batch = self._snapshot(), self._batch
+        batch.snapshots.append(truth)
+        batch.events += self._event_log.on_snapshot(truth)
+        if truth.over or len(batch.snapshots) == BATCH_STEPS:
+            file.write(batch)
+            self._batch = MessageBatch(statuses=[(truth.time, self._status)])
+
+    def _decide(self) -> dict[TeamName, np.ndarray]:
+        return {team: self._commands(team) for team in TEAMS}
+
+    def _commands(self, team: TeamName) -> np.ndarray:
+        arenas = self._arenas
+        own, contacts, mask, _ = arenas.observe(team)
+        now = arenas.referee.score(0).seconds
+        vehicles = np.flatnonzero(arenas.playing(team)[0]) + self._scenario.members(team).start
         commands = np.full((len(own), col.COMMAND_SIZE), np.nan, np.float32)
-        for row, member in enumerate(np.flatnonzero(self._arenas.playing(team)[0]).tolist()):
+        for row, vehicle in enumerate(vehicles.tolist()):
             seen = pack_array(contacts[row][mask[row] > 0])
             try:
-                decision, problem = runners[first + member].decide(own[row], seen), ""
+                decision, problem = self._runners[vehicle].decide(own[row], seen), ""
                 commands[row] = decision.command
             except ModelError as error:
                 decision, problem = None, str(error)
             report = Report(
-                truth.time, truth.episode, "playing", problem, mode="commanded", armed=True,
-                policy=self._entries[team].sha256, state_age=0.0, link_loss=0.0, failsafes=0,
-                own=pack_array(own[row]), decision=decision,
+                now, self._episode, "playing", problem, mode="commanded", armed=True,
+                policy=self._entries[team].sha256, state_age=0.0, link_loss=0.0,
+                failsafes=int(arenas.failsafes[0, vehicle]), own=pack_array(own[row]),
+                decision=decision,
             )  # fmt: skip
-            batch.reports.append((truth.time, first + member, report))
+            self._batch.reports.append((now, vehicle + 1, report))
         return commands
 
-    def _snapshot(self, episode: int) -> Snapshot:
-        referee = self._arenas.referee
+    def _snapshot(self) -> Snapshot:
+        referee, episode = self._arenas.referee, self._episode
         score, over = referee.score(0), bool(referee.over[0])
         return Snapshot(
             time=score.seconds,
@@ -138,4 +131,5 @@ class _Rerun:
             play_wall_seconds=0.0,
             missed=[0] * self._scenario.size,
             dropped=[],
+            failsafes=self._arenas.failsafes[0].tolist(),
         )

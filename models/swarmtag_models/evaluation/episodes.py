@@ -1,8 +1,7 @@
 """Plays many episodes between two model files."""
 
-import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ import numpy as np
 from swarmtag_core.game.results import Score, summarise, versions
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.policy.model import Policy
-from swarmtag_core.storage.files import write_whole
+from swarmtag_core.storage.files import write_json
 from swarmtag_core.storage.spreadsheet import write_csv
 from swarmtag_models.compute.jobs import run_jobs
 from swarmtag_models.evaluation.team_policy import TeamPolicy
@@ -20,26 +19,42 @@ from swarmtag_models.policies import load_policy
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.physics import Physics
 
-FORMAT = 1
+FORMAT = 2
 # Vehicles that fly at once. JSBSim slows down once its instances outgrow the cache.
 BATCH_VEHICLES = {"jsbsim": 120, "equations": 2400}
 JOB_ROUNDS = 4  # episodes that each arena of a job plays
 
+type Decide = Callable[[], Mapping[TeamName, np.ndarray]]  # the commands for the next step
+
+
+class Episode(NamedTuple):
+    score: Score
+    failsafes: dict[TeamName, int]
+
+    def row(self) -> dict[str, Any]:
+        return {**self.score.row(), "failsafes": sum(self.failsafes.values())}
+
 
 class Evaluation(NamedTuple):
     summary: dict[str, Any]
-    scores: list[Score]  # by episode
+    episodes: list[Episode]
+
+    @property
+    def scores(self) -> list[Score]:
+        return [episode.score for episode in self.episodes]
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [{"episode": k, **episode.row()} for k, episode in enumerate(self.episodes)]
 
     def save(self, folder: Path) -> None:
-        rows = [{"episode": k, **score.row()} for k, score in enumerate(self.scores)]
-        write_csv(folder / "episodes.csv", rows)
-        write_whole(folder / "summary.json", json.dumps(self.summary, indent=2).encode())
+        write_csv(folder / "episodes.csv", self.rows())
+        write_json(folder / "summary.json", self.summary)
 
 
 def evaluate(
     scenario: Scenario,
-    red: str | Path,
-    blue: str | Path,
+    red: str | Path | Policy,
+    blue: str | Path | Policy,
     episodes: int,
     seed: int = 0,
     physics: Physics = "jsbsim",
@@ -48,65 +63,83 @@ def evaluate(
     ray: str | None = None,
 ) -> Evaluation:
     """Episode k starts from `start_states(scenario, seed, k)`, whatever the number of workers."""
-    sources: dict[TeamName, str | Path] = {"red": red, "blue": blue}
-    policies = {team: load_policy(source) for team, source in sources.items()}
+    loaded = (each if isinstance(each, Policy) else load_policy(each) for each in (red, blue))
+    policies = dict(zip(TEAMS, loaded, strict=True))
     for team, policy in policies.items():
         policy.check_fit(scenario, team)
-    arenas = max(BATCH_VEHICLES[physics] // scenario.size, 1)
-    size = arenas * JOB_ROUNDS
+    size = _arena_count(scenario, physics) * JOB_ROUNDS
     jobs = [range(first, min(first + size, episodes)) for first in range(0, episodes, size)]
-    job = partial(_play, scenario, sources, physics, seed, arenas)
+    job = partial(play_policies, scenario, policies, physics, seed)
 
-    started = time.perf_counter()
-    played: dict[int, Score] = {}
-    for numbers, finished in run_jobs(job, jobs, workers, ray):
-        played.update(zip(numbers, finished, strict=True))
-        progress(len(played))
-    scores = [played[episode] for episode in range(episodes)]
-    summary = {"format": FORMAT, **summarise(scores)}
+    numbered, seconds = dict[int, Episode](), 0.0
+    for numbers, (finished, took) in run_jobs(job, jobs, workers, ray):
+        numbered.update(zip(numbers, finished, strict=True))
+        seconds += took
+        progress(len(numbered))
+    played = [numbered[number] for number in range(episodes)]
+    summary = {"format": FORMAT, **summarise_episodes(played)}
     for team, policy in policies.items():
         summary[team] |= {"policy": policy.name, "policy_sha256": policy.sha256}
-    summary |= {
-        "wall_seconds": round(time.perf_counter() - started, 3),
+    summary["wall_seconds"] = round(seconds / episodes, 6)
+    return Evaluation(summary | describe_conditions(scenario, physics, seed), played)
+
+
+def summarise_episodes(episodes: Sequence[Episode]) -> dict[str, Any]:
+    failsafes = sum(sum(episode.failsafes.values()) for episode in episodes)
+    return summarise([episode.score for episode in episodes]) | {"failsafes": failsafes}
+
+
+def describe_conditions(scenario: Scenario, physics: Physics, seed: int) -> dict[str, Any]:
+    return {
         "seed": seed,
         "physics": physics,
         "scenario_sha256": scenario.digest(),
         "versions": versions("jsbsim", "numba", "numpy", "onnxruntime"),
     }
-    return Evaluation(summary, scores)
 
 
-def _play(
-    scenario: Scenario,
-    sources: Mapping[TeamName, str | Path],
-    physics: Physics,
-    seed: int,
-    count: int,
-    episodes: range,
-) -> list[Score]:
-    policies = {team: load_policy(source) for team, source in sources.items()}
-    return play_episodes(scenario, policies, physics, seed, count, episodes)
-
-
-def play_episodes(
+def play_policies(
     scenario: Scenario,
     policies: Mapping[TeamName, Policy],
     physics: Physics,
     seed: int,
-    count: int,
-    episodes: range,
-) -> list[Score]:
-    """In this process, in `count` arenas at a time."""
-    arenas = Arenas(scenario, min(count, len(episodes)), physics, seed)
-    frozen_teams = {team: TeamPolicy([policies[team]], arenas, team) for team in TEAMS}
-    waiting, playing, scores = iter(episodes), dict[int, int](), dict[int, Score]()
+    numbers: range,
+) -> tuple[list[Episode], float]:
+    """In this process. Also gives the seconds that play alone took."""
+    arenas = Arenas(scenario, min(_arena_count(scenario, physics), len(numbers)), physics, seed)
+    decide = decide_by(policies, arenas)
+    arenas.reset([0], numbers)
+    arenas.step(decide())  # the first step loads compiled code, which is not play
+    started = time.perf_counter()
+    return play(arenas, decide, numbers), time.perf_counter() - started
+
+
+def decide_by(policies: Mapping[TeamName, Policy], arenas: Arenas) -> Decide:
+    teams = {team: TeamPolicy([policy], arenas, team) for team, policy in policies.items()}
+    return lambda: {team: policy.commands() for team, policy in teams.items()}
+
+
+def play(
+    arenas: Arenas, decide: Decide, numbers: Sequence[int], watch: Callable[[], None] = lambda: None
+) -> list[Episode]:
+    """Each arena starts the next episode when its own is over. `watch` follows each change."""
+    waiting, playing, played = iter(numbers), dict[int, int](), dict[int, Episode]()
+    free = list(range(len(arenas.states)))
     while True:
-        for arena in np.flatnonzero(arenas.referee.over).tolist():
-            if arena in playing:
-                scores[playing.pop(arena)] = arenas.referee.score(arena)
-            if (episode := next(waiting, None)) is not None:
-                arenas.reset([arena], [episode])
-                playing[arena] = episode
+        for arena, number in zip(free, waiting, strict=False):
+            arenas.reset([arena], [number])
+            playing[arena] = number
+            watch()
         if not playing:
-            return [scores[episode] for episode in episodes]
-        arenas.step({team: frozen.commands() for team, frozen in frozen_teams.items()})
+            return [played[number] for number in numbers]
+        arenas.step(decide())
+        watch()
+        free = [arena for arena in playing if arenas.referee.over[arena]]
+        for arena in free:
+            counts = arenas.failsafes[arena]
+            failsafes = {t: int(counts[arenas.scenario.members(t)].sum()) for t in TEAMS}
+            played[playing.pop(arena)] = Episode(arenas.referee.score(arena), failsafes)
+
+
+def _arena_count(scenario: Scenario, physics: Physics) -> int:
+    return max(BATCH_VEHICLES[physics] // scenario.size, 1)

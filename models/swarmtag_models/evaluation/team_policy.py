@@ -34,6 +34,7 @@ class TeamPolicy:
             memory[self._arenas.referee.steps == 0] = 0
             share = Observation(*(array[rows] for array in observation))
             commands[rows], next_memory = self._policies[index].act(share, memory[places])
-            if remember:
-                memory[places] = next_memory
+            if remember and memory.size:  # an agent keeps its memory through a failed decision
+                sound = np.isfinite(commands[rows]).all(1, keepdims=True)
+                memory[places] = np.where(sound, next_memory, memory[places])
         return commands

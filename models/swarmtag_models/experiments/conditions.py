@@ -8,11 +8,10 @@ import msgspec
 
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TEAMS, load_scenario
+from swarmtag_core.storage.files import explained
 from swarmtag_core.storage.folders import make_folder
 from swarmtag_core.storage.settings import Settings, Table, convert, merge, read_table
-from swarmtag_core.storage.versioned import (
-    find_file,
-)
+from swarmtag_core.storage.versioned import find_file
 from swarmtag_models.learning.plugins import is_bare_name, is_plugin
 from swarmtag_models.recipe import Recipe
 from swarmtag_models.training.folder import RunRecord, holds_run
@@ -76,7 +75,8 @@ def claim_folder(runs: Path) -> None:
         except InputError:
             if not runs.is_dir():  # else another job of the same array came first
                 raise
-        runs.mkdir(exist_ok=True)
+        with explained(runs):
+            runs.mkdir(exist_ok=True)
 
 
 def check_unchanged(run: Run, folder: Path) -> None:

@@ -110,7 +110,8 @@ def save_main(stages: list[PlannedRound], source: str, path: Path) -> int:
     """
     last = max(index for index, stage in enumerate(stages) if stage.kind == "main")
     trained = stages[last].folder / "red.onnx"
-    card, model = load_policy(trained).card, onnx.load(trained)
+    policy = load_policy(trained)
+    card, model = policy.card, onnx.load_from_string(policy.content)
     workers = RunRecord.load(stages[last].folder).workers
     card.provenance |= {
         "command": f"swarmtag league {Path(source).name} --out DIR --workers {workers}",

@@ -5,31 +5,31 @@ side has a clock of CPU time, on which the system ends the process, and whoever 
 is at fault.
 """
 
+import os
 import resource
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from ctypes import c_int
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 
-from swarmtag_core.errors import InputError, RunError
+from swarmtag_core.errors import RunError, SwarmtagError
 from swarmtag_core.game.observation import Observation
-from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_core.processes import PRELOADED
-from swarmtag_models.evaluation.episodes import BATCH_VEHICLES, play_episodes
+from swarmtag_models.evaluation.episodes import Episode, play_policies
 from swarmtag_sim.physics import Physics
 
 SECONDS_PER_DECISION = 0.002  # of CPU time; the shipped models need a thousandth of it
-MEMORY = 4 * 2**30  # bytes for both models, on Linux
+MEMORY = 4 * 2**30  # bytes for each model, on Linux
 NOBODY = -1
 
 
@@ -38,12 +38,17 @@ class Rules(NamedTuple):
     episodes: int
     seed: int
     physics: Physics
-    max_bytes: int
-    patience: float  # s of CPU time that a model may run over its allowance in a bout
+    patience: float  # s of CPU time that a model may run over its allowance in a pairing
+    memory: int = MEMORY
+
+
+class Entry(NamedTuple):
+    file: str  # its name
+    model: bytes
 
 
 class Finished(NamedTuple):
-    scores: list[Score]
+    episodes: list[Episode]
     warnings: list[str]
 
 
@@ -55,7 +60,7 @@ class Forfeit(NamedTuple):
 class Pairing:
     """Starts at once. `result` waits for it, which takes no time once `pipe` is ready."""
 
-    def __init__(self, rules: Rules, red: Path, blue: Path) -> None:
+    def __init__(self, rules: Rules, red: Entry, blue: Entry) -> None:
         PRELOADED.set_forkserver_preload([__name__])
         self._turn = PRELOADED.RawValue(c_int, NOBODY)
         self.pipe, theirs = PRELOADED.Pipe(duplex=False)
@@ -65,7 +70,9 @@ class Pairing:
 
     def result(self) -> Finished | Forfeit:
         try:
-            return self.pipe.recv()
+            if isinstance(answer := self.pipe.recv(), SwarmtagError):
+                raise answer
+            return answer
         except EOFError:
             self._process.join()
             if self._turn.value == NOBODY:
@@ -82,59 +89,73 @@ class Pairing:
         self.pipe.close()
 
 
-class _ClockedPolicy(Policy):
-    def __init__(self, path: Path, team: TeamName, rules: Rules, turn: c_int) -> None:
+class _MeteredPolicy(Policy):
+    """Has its own accounts of CPU time and of memory, which run only in its turns."""
+
+    def __init__(self, entry: Entry, team: TeamName, rules: Rules, turn: c_int) -> None:
         self._team, self._turn = team, turn
         self._seconds_left = self._most_seconds = rules.patience
-        with self._on_the_clock():
-            try:
-                if (size := path.stat().st_size) > rules.max_bytes:
-                    raise InputError(f"it holds {size:,} bytes, over {rules.max_bytes:,}.")
-                if not path.is_file():
-                    raise InputError("it is not a file.")
-                super().__init__(path.read_bytes(), path.name)
-            except OSError as error:
-                raise InputError(f"{error.strerror}.") from None
+        self._bytes_left = rules.memory
+        with self._its_turn():
+            super().__init__(entry.model, entry.file)
             self.warnings = self.check_fit(rules.scenario, team)
 
     def act(self, observation: Observation, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self._turn.value != NOBODY:  # the self-test, which is on the clock already
+        if self._turn.value != NOBODY:  # the self-test, which is in its turn already
             return super().act(observation, memory)
         allowance = SECONDS_PER_DECISION * len(observation.own)
         self._seconds_left = min(self._seconds_left, self._most_seconds) + allowance
-        with self._on_the_clock():
+        with self._its_turn():
             command, next_memory = super().act(observation, memory)
-            if next_memory.shape != memory.shape:
-                raise InputError(f"it gave a memory of the shape {next_memory.shape}.")
             return command.astype(np.float32), next_memory.astype(np.float32)
 
     @contextmanager
-    def _on_the_clock(self) -> Iterator[None]:
+    def _its_turn(self) -> Iterator[None]:
         """An error leaves the turn as it is, to show whose it was."""
         self._turn.value, started = TEAMS.index(self._team), time.process_time()
         signal.setitimer(signal.ITIMER_PROF, max(self._seconds_left, 1e-6))
-        yield
+        with self._memory_limit() if sys.platform == "linux" else nullcontext():
+            yield
         signal.setitimer(signal.ITIMER_PROF, 0)
         self._seconds_left -= time.process_time() - started
         self._turn.value = NOBODY
 
+    @contextmanager
+    def _memory_limit(self) -> Iterator[None]:
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        most = _data_bytes() + self._bytes_left
+        limit = most if soft == resource.RLIM_INFINITY else min(most, soft)
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
+        self._bytes_left = most - _data_bytes()
 
-def _play(rules: Rules, red: Path, blue: Path, turn: c_int, pipe: Connection) -> None:
+
+def _data_bytes() -> int:
+    """Read directly, which is quicker than through psutil: it is needed four times a step."""
+    return int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize()
+
+
+def _play(rules: Rules, red: Entry, blue: Entry, turn: c_int, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent's to act on
-    if sys.platform == "linux":
-        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        if hard == resource.RLIM_INFINITY:
-            most = psutil.Process().memory_info().data + MEMORY
-            resource.setrlimit(resource.RLIMIT_DATA, (most, hard))
-    scenario, physics = rules.scenario, rules.physics
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        paths = zip(TEAMS, (red, blue), strict=True)
-        policies = {team: _ClockedPolicy(path, team, rules, turn) for team, path in paths}
-        count = max(BATCH_VEHICLES[physics] // scenario.size, 1)
-        episodes = range(rules.episodes)
-        scores = play_episodes(scenario, policies, physics, rules.seed, count, episodes)
-        pipe.send(Finished(scores, policies["red"].warnings + policies["blue"].warnings))
+        entries = zip(TEAMS, (red, blue), strict=True)
+        policies = {team: _MeteredPolicy(entry, team, rules, turn) for team, entry in entries}
+        numbers = range(rules.episodes)
+        episodes, _ = play_policies(rules.scenario, policies, rules.physics, rules.seed, numbers)
+        pipe.send(Finished(episodes, policies["red"].warnings + policies["blue"].warnings))
     except Exception as error:  # whatever a model causes in its own turn
-        if turn.value == NOBODY:
+        if turn.value != NOBODY:
+            pipe.send(Forfeit(TEAMS[turn.value], str(error) or type(error).__name__))
+        elif isinstance(error, SwarmtagError):
+            pipe.send(error)
+        else:
             raise
-        pipe.send(Forfeit(TEAMS[turn.value], str(error) or type(error).__name__))
+
+
+def _end_with_parent() -> None:
+    PRELOADED.parent_process().join()
+    os._exit(0)

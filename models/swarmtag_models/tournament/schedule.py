@@ -1,16 +1,22 @@
 """Finds the entries, and plays every ordered pair of them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from hashlib import sha256
 from itertools import permutations
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
+from swarmtag_core import __version__
 from swarmtag_core.errors import InputError, printable
-from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.storage.files import explained, read_bytes, write_whole
+from swarmtag_models.evaluation.episodes import Episode
 from swarmtag_models.policies import policy_path
-from swarmtag_models.tournament.pairing import Forfeit, Pairing, Rules
+from swarmtag_models.tournament.pairing import Entry, Finished, Forfeit, Pairing, Rules
 
 MAX_ENTRIES = 200
 
@@ -20,18 +26,16 @@ Pair = tuple[str, str]  # red, blue
 class Played(NamedTuple):
     """An entry that forfeits is out of the whole tournament, so the order of play is no matter."""
 
-    names: list[str]  # of those that did not forfeit
-    scores: dict[Pair, list[Score]]
+    digests: dict[str, str]  # by name, of those that did not forfeit
+    episodes: dict[Pair, list[Episode]]
     forfeits: dict[str, str]  # name: reason
     warnings: list[str]
 
 
 def find_entries(folder: Path, others: Iterable[str] = ()) -> dict[str, Path]:
     """The .onnx files in `folder`, and `others`, each named for its file."""
-    try:
+    with explained(folder):
         files = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".onnx")
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}.") from None
     entries: dict[str, Path] = {}
     for path in [*(path for path in files if path.name[0] != "."), *map(policy_path, others)]:
         name = printable(path.stem)
@@ -46,16 +50,28 @@ def find_entries(folder: Path, others: Iterable[str] = ()) -> dict[str, Path]:
 
 
 def play_all(
-    entries: Mapping[str, Path],
+    files: Mapping[str, Path],
+    max_bytes: int,
     rules: Rules,
     workers: int,
+    store: Path,
     progress: Callable[[int], None] = lambda pairings_left: None,
 ) -> Played:
-    waiting: list[Pair] = list(permutations(entries, 2))
+    """Keeps each finished pairing in `store`, and plays none that is there already."""
+    entries, forfeits = _read_entries(files, max_bytes)
+    digests = {name: sha256(entry.model).hexdigest() for name, entry in entries.items()}
+    terms = sha256(msgspec.json.encode((__version__, rules))).hexdigest()
+
+    def place(pair: Pair) -> Path:
+        key = msgspec.json.encode((terms, pair, [digests[name] for name in pair]))
+        return store / f"{sha256(key).hexdigest()}.json"
+
+    finished: dict[Pair, Finished] = {}
+    for pair in permutations(entries, 2):
+        with suppress(InputError, msgspec.DecodeError):
+            finished[pair] = msgspec.json.decode(read_bytes(place(pair)), type=Finished)
+    waiting = [pair for pair in permutations(entries, 2) if pair not in finished]
     running: dict[Pair, Pairing] = {}
-    scores: dict[Pair, list[Score]] = {}
-    forfeits: dict[str, str] = {}
-    warnings: set[str] = set()
     try:
         while waiting or running:
             while waiting and len(running) < workers:
@@ -69,12 +85,29 @@ def play_all(
                     forfeits.setdefault(name, printable(result.reason))
                     waiting = [other for other in waiting if name not in other]
                 else:
-                    scores[pair] = result.scores
-                    warnings.update(map(printable, result.warnings))
+                    finished[pair] = result
+                    with suppress(InputError):  # a full disk must not cost the standings
+                        write_whole(place(pair), msgspec.json.encode(result))
             progress(len(waiting) + len(running))
     finally:
         for pairing in running.values():
             pairing.stop()
     names = [name for name in entries if name not in forfeits]
-    kept = {pair: scores[pair] for pair in permutations(names, 2)}
-    return Played(names, kept, forfeits, sorted(warnings))
+    kept = {pair: finished[pair].episodes for pair in permutations(names, 2)}
+    warnings = {printable(line) for each in finished.values() for line in each.warnings}
+    return Played({name: digests[name] for name in names}, kept, forfeits, sorted(warnings))
+
+
+def _read_entries(
+    files: Mapping[str, Path], max_bytes: int
+) -> tuple[dict[str, Entry], dict[str, str]]:
+    """Once, so that replacing a file changes nothing. Also gives why the rest forfeit."""
+    entries, forfeits = {}, {}
+    for name, path in files.items():
+        try:
+            if not path.is_file():
+                raise InputError("it is not a file.")
+            entries[name] = Entry(printable(path.name), read_bytes(path, max_bytes, "an entry"))
+        except InputError as error:
+            forfeits[name] = printable(str(error).removeprefix(f"{path}: "))
+    return entries, forfeits

@@ -1,37 +1,44 @@
 """A tournament's results, as one JSON object and as tables."""
 
-import json
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import ceil, floor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from swarmtag_core.game.results import summarise, versions
 from swarmtag_core.game.scenario import TEAMS
-from swarmtag_core.storage.files import write_whole
+from swarmtag_core.storage.files import explained, write_json
+from swarmtag_core.storage.folders import locked, new_folder
 from swarmtag_core.storage.spreadsheet import write_csv
+from swarmtag_models.evaluation.episodes import describe_conditions, summarise_episodes
 from swarmtag_models.tournament.pairing import Rules
-from swarmtag_models.tournament.ratings import fit_ratings, rating_intervals
+from swarmtag_models.tournament.ratings import fit_ratings
 from swarmtag_models.tournament.schedule import Played
 
 FORMAT = 1
+STORE, SUMMARY = "pairings", "summary.json"
 RED_POINTS = {"red": 1.0, "draw": 0.5, "blue": 0.0}
 
 
 def standings(played: Played, rules: Rules) -> dict[str, Any]:
     """`ratings` is best first. Each of `bouts` is a summary like `eval`'s."""
-    names, pairings = played.names, []
+    names, pairings, failsafes = list(played.digests), [], Counter[str]()
     points = np.zeros((len(names), len(names), rules.episodes))
-    for pair, scores in played.scores.items():
-        points[tuple(map(names.index, pair))] = [RED_POINTS[score.winner] for score in scores]
-        pairings.append(pairing := summarise(scores))
+    for pair, episodes in played.episodes.items():
+        points[tuple(map(names.index, pair))] = [RED_POINTS[each.score.winner] for each in episodes]
+        pairings.append(pairing := summarise_episodes(episodes))
         for team, name in zip(TEAMS, pair, strict=True):
-            pairing[team]["policy"] = name
+            pairing[team] |= {"policy": name, "policy_sha256": played.digests[name]}
+            failsafes[name] += sum(episode.failsafes[team] for episode in episodes)
+    fits = fit_ratings(points).tolist() if pairings else [(0, 0, 0)] * len(names)
     ratings = [
-        {"policy": name, "rating": round(rating), "low": round(low), "high": round(high)}
-        for name, rating, (low, high) in zip(
-            names, fit_ratings(points).tolist(), rating_intervals(points).tolist(), strict=True
-        )
+        {"policy": name, "rating": round(rating), "low": floor(low), "high": ceil(high)}
+        | {"failsafes": failsafes[name]}
+        for name, (rating, low, high) in zip(names, fits, strict=True)
     ]
     return {
         "format": FORMAT,
@@ -39,15 +46,22 @@ def standings(played: Played, rules: Rules) -> dict[str, Any]:
         "forfeits": dict(sorted(played.forfeits.items())),
         "bouts": pairings,
         "episodes": rules.episodes,
-        "seed": rules.seed,
-        "physics": rules.physics,
-        "scenario_sha256": rules.scenario.digest(),
-        "versions": versions("jsbsim", "numba", "numpy", "onnxruntime"),
+        "failsafes": failsafes.total(),
+        **describe_conditions(rules.scenario, rules.physics, rules.seed),
     }
 
 
+@contextmanager
+def tournament_folder(folder: Path | None) -> Iterator[Path]:
+    """A new one, or that of a tournament which was stopped."""
+    stopped = folder and (folder / STORE).is_dir() and not (folder / SUMMARY).exists()
+    with locked(folder) if folder and stopped else new_folder(folder, "tournament") as path:
+        with explained(path):
+            (path / STORE).mkdir(exist_ok=True)
+        yield path
+
+
 def save_standings(summary: dict[str, Any], played: Played, folder: Path) -> None:
-    write_whole(folder / "summary.json", json.dumps(summary, indent=2).encode())
     forfeits = [{"policy": name, "forfeit": why} for name, why in summary["forfeits"].items()]
     write_csv(folder / "ratings.csv", summary["ratings"] + forfeits)
     figures = [
@@ -60,8 +74,10 @@ def save_standings(summary: dict[str, Any], played: Played, folder: Path) -> Non
     ]
     write_csv(folder / "crossplay.csv", figures)
     episodes = [
-        {"red": red, "blue": blue, "episode": number, **score.row()}
-        for (red, blue), scores in played.scores.items()
-        for number, score in enumerate(scores)
+        {"red": red, "blue": blue, "episode": number, **episode.row()}
+        for (red, blue), each in played.episodes.items()
+        for number, episode in enumerate(each)
     ]
     write_csv(folder / "episodes.csv", episodes)
+    write_json(folder / SUMMARY, summary)  # last, as it marks the tournament as finished
+    shutil.rmtree(folder / STORE, ignore_errors=True)

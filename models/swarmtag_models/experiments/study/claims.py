@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+
+from swarmtag_core.game.intervals import Bounds
 from swarmtag_core.game.scenario import TEAMS, TeamName
 from swarmtag_models.experiments.study.results import Estimate, FinishedTrial, Group
 
@@ -29,13 +32,14 @@ def paper_claims(groups: Sequence[Group], axis: str) -> list[Claim]:
 
 def _tags(paper: Group) -> Iterator[Claim]:
     claim, tags = "Red tags up to 11 of 16", paper.values("red", "tags")
-    yield Claim(claim, "red's tags", f"{Estimate.of(tags):.2f}; best seed {max(tags):.2f}")
+    bounds = paper.bounds("red", "tags")
+    yield Claim(claim, "red's tags", f"{Estimate.of(tags, bounds):.2f}; best seed {max(tags):.2f}")
     peaks = [max(each.curves["red", "tags"].values(), default=0) for each in paper.outcomes]
-    yield Claim(claim, "the peak of red's tags in training", f"{Estimate.of(peaks):.2f}")
+    yield Claim(claim, "the peak of red's tags in training", f"{Estimate.of(peaks, bounds):.2f}")
     size = paper.median.trial.run.scenario.red.size
     losses = [size - survivors for survivors in paper.values("red", "survivors")]
     if all(losses):
-        surplus = Estimate.of(made / lost - 1 for made, lost in zip(tags, losses, strict=True))
+        surplus = Estimate.of(np.divide(tags, losses) - 1, Bounds(-1))
         yield Claim("37.5% more than it loses", "red's tags over its losses", f"{surplus:+.0%}")
 
 
@@ -49,7 +53,8 @@ def _reward(paper: Group) -> Iterator[Claim]:
         return [y for x, y in outcome.curves[team, "reward"].items() if x > LEAD_AFTER]
 
     if all(late(outcome, "red") for outcome in paper.outcomes):
-        lead = Estimate.of(fmean(late(o, "red")) - fmean(late(o, "blue")) for o in paper.outcomes)
+        leads = [fmean(late(o, "red")) - fmean(late(o, "blue")) for o in paper.outcomes]
+        lead = Estimate.of(leads, Bounds())
         measure = "red's reward less blue's from then on, for a vehicle in a match"
         yield Claim(f"Red leads in reward after {LEAD_AFTER:,} episodes", measure, f"{lead:+.2f}")
 
@@ -84,4 +89,6 @@ def _control(pairings: dict[tuple[str, str], Group]) -> Iterator[Claim]:
         ]
         for team, gains in zip(TEAMS, (red, blue), strict=True):
             measure = f"the lead that {team} gains by CB-MAPPO in place of MAPPO"
-            yield Claim("The baseline is the cause", measure, f"{Estimate.of(gains):+.2f}")
+            yield Claim(
+                "The baseline is the cause", measure, f"{Estimate.of(gains, Bounds(-2, 2)):+.2f}"
+            )

@@ -1,5 +1,6 @@
 """Draws a study: the six panels of the paper's Figure 1 for each arm, and all arms side by side."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from matplotlib.ticker import EngFormatter
 
 from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.storage.files import explained, write_whole
 from swarmtag_models.experiments.study.results import Estimate, FinishedTrial, Group
 
 PANELS = {
@@ -25,7 +27,8 @@ END_MARKS = {col.IN_PLAY: "o", col.TAGGED: "x", col.LEFT_ARENA: "s"}
 
 
 def draw_study(groups: Sequence[Group], axis: str, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
+    with explained(folder):
+        folder.mkdir(exist_ok=True)
     for group in groups:
         _save(_six_panels(group, axis), folder / f"arm-{group.label}")
     _save(_comparison(groups, axis), folder / "comparison")
@@ -33,7 +36,8 @@ def draw_study(groups: Sequence[Group], axis: str, folder: Path) -> None:
 
 def _save(figure: Figure, stem: Path) -> None:
     for suffix in ("png", "pdf"):
-        figure.savefig(f"{stem}.{suffix}", dpi=100)
+        figure.savefig(picture := io.BytesIO(), format=suffix, dpi=100)
+        write_whole(Path(f"{stem}.{suffix}"), picture.getvalue())
 
 
 def _six_panels(group: Group, axis: str) -> Figure:
@@ -59,11 +63,11 @@ def _comparison(groups: Sequence[Group], axis: str) -> Figure:
     physics = groups[0].median.trial.scoring.physics
     for team, (curves, scores) in zip(TEAMS, rows, strict=True):
         for place, group in enumerate(groups):
-            colour, (mean, low, _) = f"C{place}", group.estimate(team, "tags")
+            colour, (mean, low, high) = f"C{place}", group.estimate(team, "tags")
             _draw_curve(curves, group.curve(team, "tags"), colour, group.label)
             seeds = group.values(team, "tags")
             scores.plot(seeds, [place] * len(seeds), "|", color=colour)
-            error = None if low is None else mean - low
+            error = None if low is None or high is None else [[mean - low], [high - mean]]
             scores.errorbar(mean, place, xerr=error, fmt="o", color=colour, capsize=6)
         _dress(curves, f"{team.title()}'s tags in training", axis)
         scores.set_yticks(range(len(groups)), [group.label for group in groups])

@@ -7,15 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmtag_core.game.results import FIGURES, mean_interval
+from swarmtag_core.game.intervals import COUNT, Bounds, mean_interval
+from swarmtag_core.game.results import FIGURES, figure_bounds
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.storage.spreadsheet import write_csv
 from swarmtag_models.experiments.study.design import Trial
-from swarmtag_models.experiments.study.trial import Result
+from swarmtag_models.experiments.study.trial import GAINS, Result
 from swarmtag_models.training.metrics import Line, read_metrics
 
 POINTS = 30  # in the longest curve
 PER_MATCH, PER_UPDATE = (*FIGURES, "wins"), ("actor_loss", "critic_loss")
+OTHER_BOUNDS = {
+    "survival": Bounds(0, 1),
+    "lead": Bounds(-1, 1),
+    "failsafes": COUNT,
+    "critic_loss": Bounds(0),
+}
 
 Curve = dict[int, float]  # samples or episodes: the mean since the point before
 
@@ -28,9 +35,10 @@ class Estimate(NamedTuple):
     high: float | None
 
     @classmethod
-    def of(cls, values: Iterable[float]) -> Estimate:
+    def of(cls, values: Iterable[float], bounds: Bounds) -> Estimate:
         values = list(values)
-        return cls(fmean(values), *(mean_interval(values) or (None, None)))
+        interval = mean_interval(values, bounds) if len(values) > 1 else None
+        return cls(fmean(values), *(interval or (None, None)))
 
     def __format__(self, style: str) -> str:
         interval = "" if self.low is None else f" ({self.low:{style}} to {self.high:{style}})"
@@ -50,16 +58,27 @@ class Group(NamedTuple):
     outcomes: list[FinishedTrial]
 
     def values(self, team: TeamName, figure: str) -> list[float]:
-        return [outcome.result.figures[team][figure] for outcome in self.outcomes]
+        scored = (outcome.result.figures[team] for outcome in self.outcomes)
+        return [figures[figure] for figures in scored if figure in figures]
+
+    def bounds(self, team: TeamName, figure: str) -> Bounds:
+        scenario = self.outcomes[0].trial.run.scenario
+        size = scenario.team(team).size
+        known = figure_bounds(size, scenario.size - size) | OTHER_BOUNDS
+        for name in GAINS:
+            span = known[name].high - known[name].low
+            known[f"response_gain_{name}"] = Bounds(-span, span)
+        return known.get(figure, Bounds())
 
     def estimate(self, team: TeamName, figure: str) -> Estimate:
-        return Estimate.of(self.values(team, figure))
+        return Estimate.of(self.values(team, figure), self.bounds(team, figure))
 
     def curve(self, team: TeamName, figure: str) -> dict[int, Estimate]:
         """At the points that every seed reached."""
         curves = [outcome.curves.get((team, figure), {}) for outcome in self.outcomes]
         common = [x for x in curves[0] if all(x in curve for curve in curves)]
-        return {x: Estimate.of(curve[x] for curve in curves) for x in common}
+        bounds = self.bounds(team, figure)
+        return {x: Estimate.of((curve[x] for curve in curves), bounds) for x in common}
 
     @property
     def median(self) -> FinishedTrial:
@@ -142,4 +161,4 @@ def _summary_rows(group: Group) -> Iterator[dict[str, Any]]:
     for team, figures in result.figures.items():
         for figure in figures:
             row = {"team": team, "figure": figure, **group.estimate(team, figure)._asdict()}
-            yield _keys(trial) | row | {"seeds": len(group.outcomes)}
+            yield _keys(trial) | row | {"seeds": len(group.values(team, figure))}

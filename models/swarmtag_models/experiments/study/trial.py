@@ -1,7 +1,7 @@
 """One job of a study: train, score, and train a best response to each side."""
 
 import hashlib
-from collections.abc import Mapping
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -10,21 +10,23 @@ from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.results import FIGURES
 from swarmtag_core.game.scenario import TEAMS, TeamName
+from swarmtag_core.policy.model import Policy
 from swarmtag_core.storage.files import write_whole
 from swarmtag_core.storage.versioned import read_json
-from swarmtag_models.evaluation.episodes import Evaluation, evaluate
-from swarmtag_models.evaluation.team_policy import TeamPolicy
+from swarmtag_models.evaluation.episodes import Evaluation, decide_by, evaluate, play
 from swarmtag_models.experiments.conditions import FORMAT, check_unchanged, train_once
 from swarmtag_models.experiments.study.design import Trial
 from swarmtag_models.policies import load_policy
 from swarmtag_models.training.checkpoint import Checkpoint
+from swarmtag_models.training.folder import RunRecord, holds_run
+from swarmtag_models.training.run import Run
 from swarmtag_sim.arenas import Arenas
 
 RESULT_NAME = "result.json"
 GAINS = ("tags", "survivors", "lead")  # in which a best response is compared
-RESPONSE_SEEDS = 2**32  # added to a trial's seed, so that no best response starts as its rival did
+RESPONSE_SEEDS = 2**32  # above every trial's seed, so that no two runs start alike
 
-Sides = Mapping[TeamName, str]
+type Policies = dict[TeamName, Policy]
 
 
 class Track(msgspec.Struct):
@@ -36,14 +38,15 @@ class Track(msgspec.Struct):
 class Result(msgspec.Struct):
     scoring: str  # a digest of how it was scored
     trained_episodes: int
-    figures: dict[TeamName, dict[str, float]]  # means over the scored episodes
+    figures: dict[TeamName, dict[str, float]]  # means over the scored episodes; failsafes in all
     scene: list[Track]  # of the first of those
     format: int = FORMAT
 
 
 def load_result(trial: Trial) -> Result | None:
     """None if the trial has work left."""
-    check_unchanged(trial.run, trial.folder)
+    for run, folder in [(trial.run, trial.folder), *_responses(trial).values()]:
+        check_unchanged(run, folder)
     try:
         result = read_json(trial.folder / RESULT_NAME, Result, FORMAT)
     except InputError:
@@ -53,24 +56,39 @@ def load_result(trial: Trial) -> Result | None:
 
 def run_trial(trial: Trial) -> None:
     """Safe to repeat: it goes on from wherever it was stopped."""
-    run, folder = trial.run, trial.folder
-    train_once(run, folder)
-    sides = {team: run.side(team) for team in TEAMS}
-    sides |= {team: str(folder / f"{team}.onnx") for team in run.learner_classes()}
-    evaluation = _score(trial, sides)
+    folder = trial.folder
+    train_once(trial.run, folder)
+    policies = {team: load_policy(source) for team, source in _sides(trial).items()}
+    evaluation = _score(trial, policies)
     evaluation.save(folder)
     figures = {team: _figures(evaluation, team) for team in TEAMS}
-    if trial.response:
-        for team in TEAMS:
-            place = folder / f"response-{team}-{_digest(trial.response)[:8]}"
-            players = {**sides, team: trial.response.side(team)}
-            train_once(replace(trial.response, seed=run.seed + RESPONSE_SEEDS, **players), place)
-            response = _figures(_score(trial, {**sides, team: str(place / f"{team}.onnx")}), team)
-            own = figures[team]
-            own |= {f"response_gain_{name}": response[name] - own[name] for name in GAINS}
+    for team, (run, place) in _responses(trial).items():
+        train_once(run, place)
+        against = _score(trial, policies | {team: load_policy(place / f"{team}.onnx")})
+        own, response = figures[team], _figures(against, team)
+        own |= {f"response_gain_{name}": response[name] - own[name] for name in GAINS}
     episodes = Checkpoint.load(folder).counts.episodes
-    result = Result(_digest(trial), episodes, figures, _scene(trial, sides))
+    result = Result(_digest(trial), episodes, figures, _scene(trial, policies))
     write_whole(folder / RESULT_NAME, msgspec.json.encode(result))
+
+
+def _sides(trial: Trial) -> dict[TeamName, str]:
+    trained = {team: str(trial.folder / f"{team}.onnx") for team in trial.run.learner_classes()}
+    return {team: trained.get(team, trial.run.side(team)) for team in TEAMS}
+
+
+def _responses(trial: Trial) -> dict[TeamName, tuple[Run, Path]]:
+    """Each team's best response, with its folder. One that has begun keeps its seed."""
+    if (response := trial.response) is None:
+        return {}
+    runs = {}
+    for number, team in enumerate(TEAMS, 1):
+        place = trial.folder / f"response-{team}-{_digest(response)[:8]}"
+        seed = trial.run.seed + number * RESPONSE_SEEDS
+        seed = RunRecord.load(place).run.seed if holds_run(place) else seed
+        players = _sides(trial) | {team: response.side(team)}
+        runs[team] = replace(response, seed=seed, **players), place
+    return runs
 
 
 def _digest(subject: Trial | msgspec.Struct) -> str:
@@ -78,10 +96,10 @@ def _digest(subject: Trial | msgspec.Struct) -> str:
     return hashlib.sha256(msgspec.json.encode(settings)).hexdigest()
 
 
-def _score(trial: Trial, sides: Sides) -> Evaluation:
+def _score(trial: Trial, policies: Policies) -> Evaluation:
     how = trial.scoring
     return evaluate(
-        trial.run.scenario, sides["red"], sides["blue"], how.episodes, how.seed, how.physics
+        trial.run.scenario, policies["red"], policies["blue"], how.episodes, how.seed, how.physics
     )
 
 
@@ -91,24 +109,21 @@ def _figures(evaluation: Evaluation, team: TeamName) -> dict[str, float]:
     survival = {name: summary[name]["survivors"] / summary[name]["size"] for name in TEAMS}
     lead = 2 * survival[team] - sum(survival.values())
     figures = {name: summary[team][name] for name in (*FIGURES, "wins")}
-    return figures | {"survival": survival[team], "lead": lead}
+    failsafes = sum(episode.failsafes[team] for episode in evaluation.episodes)
+    return figures | {"survival": survival[team], "lead": lead, "failsafes": failsafes}
 
 
-def _scene(trial: Trial, sides: Sides) -> list[Track]:
+def _scene(trial: Trial, policies: Policies) -> list[Track]:
     scenario = trial.run.scenario
     arenas = Arenas(scenario, 1, trial.scoring.physics, trial.scoring.seed)
-    arenas.reset([0], [0])
-    frozen_teams = {team: TeamPolicy([load_policy(sides[team])], arenas, team) for team in TEAMS}
-    tracks = [
-        Track(team, col.IN_PLAY, []) for team in TEAMS for _ in range(scenario.team(team).size)
-    ]
-    while not arenas.referee.over[0]:
-        arenas.step({team: frozen.commands() for team, frozen in frozen_teams.items()})
-        places = arenas.states[0, :, col.POSITION].round(1).tolist()
-        for track, place, play_status in zip(
-            tracks, places, arenas.referee.play_status[0].tolist(), strict=True
-        ):
+    decide = decide_by(policies, arenas)
+    tracks = [Track(t, col.IN_PLAY, []) for t in TEAMS for _ in range(scenario.team(t).size)]
+
+    def trace() -> None:
+        for vehicle, track in enumerate(tracks):
             if track.play_status == col.IN_PLAY:
-                track.places.append(tuple(place))
-                track.play_status = play_status
+                track.places.append(arenas.states[0, vehicle, col.POSITION].round(1).tolist())
+                track.play_status = int(arenas.referee.play_status[0, vehicle])
+
+    play(arenas, decide, [0], trace)
     return tracks

@@ -1,0 +1,52 @@
+"""95% intervals of a mean that hold for few, skewed or equal values, where Student's do not.
+
+Each end is Gaffke's bound: add one value at that end of what is possible, weigh all values by a
+flat Dirichlet draw, and take a quantile of their mean. For wins that is Clopper and Pearson's
+interval, and for many values it nears Student's.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+TAIL = 0.025
+
+
+class Bounds(NamedTuple):
+    """What one value can be."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    margin: float = 0.0  # towards an open end, an unseen value may lie at least so far beyond all
+
+
+COUNT = Bounds(0, margin=4)  # of events that nothing limits, and that may come in pairs
+
+
+def mean_interval(values: Sequence[float], bounds: Bounds) -> tuple[float, float] | None:
+    """None if an end is open and the values show no scale: there is one, or all are equal."""
+    low = _upper_bound([-value for value in values], -bounds.low, bounds.margin)
+    high = _upper_bound(values, bounds.high, bounds.margin)
+    return None if low is None or high is None else (0.0 - low, high)
+
+
+def _upper_bound(values: Sequence[float], top: float, margin: float) -> float | None:
+    count, least, most = len(values), min(values), max(values)
+    if least == most:  # in closed form, so that one episode never waits for SciPy's import
+        if top == math.inf and (count == 1 or not margin):
+            return None
+        top = most + margin if top == math.inf else top
+        return top - (top - least) * TAIL ** (1 / count)
+
+    from scipy import stats
+
+    if top == math.inf:  # no interval holds for every distribution, so the spread suggests an end
+        top = most + margin + 2 * stats.t.isf(TAIL, count - 1) * stats.tstd(values)
+    # The weighted mean is taken as the beta variable with its first two moments.
+    shares = [(value - least) / (max(top, most) - least) for value in values] + [1.0]
+    mean = fmean(shares)
+    variance = fmean((share - mean) ** 2 for share in shares) / (count + 2)
+    weight = mean * (1 - mean) / variance - 1
+    share = stats.beta.isf(TAIL, mean * weight, (1 - mean) * weight)
+    return float(min(least + share * (top - least), top))
