@@ -15,8 +15,8 @@ from swarmtag_core.game.scenario import load_scenario
 from swarmtag_models.compute.machine import Machine
 from swarmtag_models.evaluation.episodes import evaluate
 from swarmtag_models.recipe import Recipe
+from swarmtag_models.training.folder import first_checkpoint
 from swarmtag_models.training.inputs import Inputs, pack_plugins
-from swarmtag_models.training.loop import first_checkpoint
 from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker, follow
 from swarmtag_sim.arenas import Arenas

@@ -27,7 +27,7 @@ from swarmtag_models.learning.peers import Peers
 from swarmtag_models.policies import load_policy
 from swarmtag_models.recipe import Recipe
 from swarmtag_models.team_env import TeamEnv
-from swarmtag_models.training.loop import first_checkpoint
+from swarmtag_models.training.folder import first_checkpoint
 from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker
 

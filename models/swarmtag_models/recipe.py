@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 from msgspec import Meta
@@ -11,6 +11,7 @@ from swarmtag_core.storage.settings import (
     Settings,
     convert,
     merge,
+    part_of,
     read_assignments,
     read_table,
 )
@@ -22,6 +23,26 @@ Weight = Annotated[float, Meta(ge=-1000, le=1000)]
 Width = Annotated[int, Meta(ge=1, le=2048)]
 Size = Annotated[int, Meta(ge=1, le=500)]
 Layers = Annotated[tuple[Width, ...], Meta(min_length=1, max_length=8)]
+
+# What Stable-Baselines3, CleanRL, RLlib and others call our fields.
+OTHER_NAMES = {
+    "layers": "hidden_sizes net_arch hidden_size hidden_dim fcnet_hiddens",
+    "memory": "rnn_hidden_size lstm_hidden_size use_rnn",
+    "learning_rate": "lr actor_lr critic_lr",
+    "discount": "gamma discount_factor",
+    "trace": "gae_lambda lambda lam lmbda lambda_",
+    "clip": "clip_range clip_coef clip_param clip_epsilon clip_eps clip_ratio eps_clip",
+    "epochs": "n_epochs num_epochs update_epochs ppo_epoch ppo_epochs num_sgd_iter",
+    "minibatches": "num_minibatches num_mini_batch minibatch_size batch_size",
+    "sequence": "data_chunk_length max_seq_len",
+    "noise": "std log_std_init action_std",
+    "entropy": "ent_coef entropy_coef entropy_coeff",
+    "max_gradient": "max_grad_norm grad_clip grad_norm_clip",
+    "samples": "total_timesteps timesteps num_env_steps max_n_frames t_max",
+    "repeat": "action_repeat frame_skip",
+    "vehicles": "num_envs n_envs n_rollout_threads",
+    "horizon": "n_steps num_steps rollout_length rollout_fragment_length",
+}
 
 
 class Reward(Settings, frozen=True):
@@ -43,6 +64,8 @@ class Reward(Settings, frozen=True):
 
 
 class Network(Settings, frozen=True):
+    other_names: ClassVar = OTHER_NAMES
+
     actor: str = "swarmtag_models.actor:Actor"
     head: Literal["tilt", "rates"] = "tilt"
     layers: Layers = (128, 128)
@@ -52,6 +75,8 @@ class Network(Settings, frozen=True):
 
 
 class Update(Settings, frozen=True):
+    other_names: ClassVar = OTHER_NAMES
+
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 2e-3  # falls in a line to a tenth
     discount: Share = 0.995  # gamma, for each decision step
     trace: Share = 0.97  # lambda, likewise
@@ -65,6 +90,8 @@ class Update(Settings, frozen=True):
 
 
 class Recipe(Settings, frozen=True):
+    other_names: ClassVar = OTHER_NAMES
+
     format: Annotated[int, Meta(ge=1)] = FORMAT
     samples: Annotated[int, Meta(ge=1, le=10**12)] = 1_600_000
     # Share of the samples flown on Eq. 1 before JSBSim, which then takes over half of the time.
@@ -84,6 +111,9 @@ class Recipe(Settings, frozen=True):
     network: Network = Network()
     update: Update = Update()
     options: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it); for the user's own code
+
+
+RecipeChanges = Annotated[dict[str, Any], part_of(Recipe)]
 
 
 def load_recipe(

@@ -4,7 +4,7 @@ import torch
 
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.recipe import load_recipe
-from swarmtag_models.training.loop import first_checkpoint
+from swarmtag_models.training.folder import first_checkpoint
 from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker
 from swarmtag_sim.arenas import Arenas

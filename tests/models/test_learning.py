@@ -2,12 +2,16 @@ import numpy as np
 import pytest
 import torch
 
+from swarmtag_core import columns as col
 from swarmtag_models.learning.batch import TOKEN_SIZE, Batch, Batches
 from swarmtag_models.learning.critics import CounterfactualCritic, SampledCritic
 from swarmtag_models.learning.peers import Peers
+from swarmtag_models.learning.reward import weighted
 from swarmtag_models.recipe import Network
 from swarmtag_models.training.collector import Collector
+from swarmtag_models.training.matchmaker import Matchmaker
 from swarmtag_sim.arenas import Arenas
+from swarmtag_sim.referee import TERMS
 
 
 def play(run, steps=70, repeat=1):
@@ -119,6 +123,84 @@ def test_the_gradient_is_unbiased_on_a_small_game(small_run, kind):
     assert gradient(reward - q)[0] != pytest.approx(1.8, abs=0.5)  # a baseline that peeks
     # The baseline is the expectation of Q over the vehicle's own action.
     assert (q - baseline).mean().item() == pytest.approx(0, abs=0.02 * (q - baseline).std().item())
+
+
+def test_the_actors_loss_is_ppos(small_run):
+    learner, _, _, batches = play(small_run("update.entropy=0.1"), steps=10)
+    batch = next(batches.in_order(1))
+    learner.log_deviation.data += 0.05
+    mean = (batch.mean + 0.2 * torch.randn_like(batch.mean)).requires_grad_()
+    advantage = torch.randn(len(mean))
+    loss, (_, clipped) = learner.actor_loss(batch, mean, advantage)
+
+    then = torch.distributions.Normal(batch.mean, batch.deviation)
+    now = torch.distributions.Normal(mean, learner.log_deviation.exp())
+    ratio = (now.log_prob(batch.action) - then.log_prob(batch.action)).sum(1).exp()
+    # A step that has gone far enough in the advantage's direction earns no more.
+    gain = torch.where(advantage > 0, ratio.clamp(max=1.2), ratio.clamp(min=0.8)) * advantage
+    expected = -gain.sum() - 0.1 * now.entropy().sum()
+    assert 0.2 * len(mean) < clipped == ((ratio - 1).abs() > 0.2).sum() < 0.8 * len(mean)
+    inputs = mean, learner.log_deviation
+    torch.testing.assert_close(
+        torch.autograd.grad(loss, inputs), torch.autograd.grad(expected, inputs)
+    )
+
+    far = torch.full_like(mean, 2, requires_grad=True)
+    learner.actor_loss(batch, far, advantage * 0)[0].backward()
+    assert (far.grad > 0).all()
+
+
+def test_acting_on_few_rows_and_updating_on_many_agree(small_run):
+    learner, _, _, batches = play(small_run())
+    batch = next(batches.in_order(1))
+    assert len(batch.row) > 256
+    assert torch.allclose(learner.actor.think(batch.features, None)[0], batch.mean, atol=1e-6)
+
+
+def test_the_critic_sees_all_of_a_frozen_teams_command(small_run, worker_for):
+    worker = worker_for(small_run(blue="hover"))
+    rollout, experiences, _ = worker._make_collector("equations").collect(1, 1, 0)
+    rollout.actions[0, 0, 2:] = [[0.2, -0.1, 0.1, 1.5], [0, 0, 0, 1.25], [0, 0, 0, 0.5]]
+    batch = next(Batches(rollout, experiences["red"], worker.learners["red"].setup).in_order(1))
+    seen = batch.tokens[0, :, TOKEN_SIZE:].numpy()
+    assert seen[2:] == pytest.approx(np.array([[1, -1, 0.5, 1], [0, 0, 0, 0.5], [0, 0, 0, -1]]))
+    assert seen[:2] == pytest.approx(rollout.actions[0, 0, :2].clip(-1, 1))
+
+
+def test_absent_vehicles_dilute_neither_reward_nor_the_critics_summary(small_run):
+    run = small_run("sizes=[[1,1]]", "reward.near_edge=0", "reward.team_share=0.5", "reward.win=1")
+    learner, rollout, _, batches = play(run, steps=1)
+    sizes = rollout.in_play[0, :, 2:].sum(1)
+    assert set(sizes) == {1, 3}
+    rollout.terms[:] = 0
+    rollout.terms[..., TERMS.index("win")] = 1  # the referee gives it to the absent too
+    rollout.terms[:, :, 2, TERMS.index("tag")] = 1
+    assert weighted(rollout, learner.setup, 1)[0, :, 0] == pytest.approx(1.5 + 0.5 / sizes)
+    assert next(batches.in_order(1)).shares[:6].sum(2).numpy() == pytest.approx(1)
+
+
+def test_priority_follows_who_wins_when_both_teams_learn(small_run, worker_for, monkeypatch):
+    calls = []
+    monkeypatch.setattr(Matchmaker, "record", lambda _, *arguments: calls.append(arguments[2]))
+    collector = worker_for(small_run("priority=1"))._make_collector("equations")
+    winners = [score.winner for score in collector.collect(70, 1, 0)[2]]
+    assert {"red", "blue"} <= set(winners)
+    assert calls == [[winner == "red", winner == "blue"] for winner in winners]
+    monkeypatch.undo()
+
+    matchmaker = Matchmaker(4, [1], 1, None)
+    for game in range(400):
+        for lineup, won in enumerate(([1, 0], [0, 1], [0, 0], [game % 2, 1 - game % 2])):
+            matchmaker.record(lineup, 0, won)
+    assert matchmaker.chances()[:, 0] == pytest.approx([0, 0, 0, 1], abs=0.02)
+
+
+def test_a_row_names_its_arena_and_vehicle(small_run):
+    _, rollout, experience, _ = play(small_run("sizes=[[1,1]]"), steps=1)
+    observation, frame = experience.observation, np.nonzero(experience.playing)[0]
+    own, _, _, _ = observation
+    truth = rollout.states[frame, observation.arena, 2 + observation.vehicle]
+    assert np.array_equal(own[:, col.POSITION], truth[:, col.POSITION])
 
 
 @pytest.mark.parametrize("memory", [0, 8])

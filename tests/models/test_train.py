@@ -1,9 +1,12 @@
 import json
 import multiprocessing
+import re
 import shutil
 import signal
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,16 +17,22 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from swarmtag.cli import main
 from swarmtag_core import columns as col
-from swarmtag_core.errors import InputError, RunError
+from swarmtag_core.errors import InputError, RunError, SwarmtagWarning
 from swarmtag_core.storage.folders import locked
+from swarmtag_core.storage.versioned import DamagedError
+from swarmtag_models.experiments.league import plan_league
+from swarmtag_models.experiments.study.design import load_study, plan_trials
 from swarmtag_models.learning.optimiser import SharedAdam
 from swarmtag_models.learning.peers import PeerLost, Peers
+from swarmtag_models.learning.plugins import plugin_name
+from swarmtag_models.learning.ppo import Ippo
 from swarmtag_models.policies import SHIPPED, load_policy
 from swarmtag_models.recipe import load_recipe
 from swarmtag_models.training.checkpoint import Checkpoint
-from swarmtag_models.training.folder import RunRecord, export_run
-from swarmtag_models.training.loop import first_checkpoint, train
+from swarmtag_models.training.folder import RunRecord, export_run, first_checkpoint
+from swarmtag_models.training.loop import train
 from swarmtag_models.training.metrics import read_metrics
+from swarmtag_sim.referee import TERMS
 
 OWN_CODE = """
 import numpy as np
@@ -121,7 +130,7 @@ def test_resuming_between_matches_loses_nothing(small_run, tmp_path, worker_for)
     run = small_run()
     saved = train_for(2, run, tmp_path)
     with (tmp_path / "metrics.jsonl").open("a") as file:
-        file.write('{"updates": 3}\n{"upda')  # as a kill leaves it
+        file.write('{"format": 1, "updates": 3}\n{"upda')  # as a kill leaves it
     resumed = train_for(1, run, tmp_path, resume=True)
     assert [line["updates"] for line in read_metrics(tmp_path)] == [1, 2, 3]
 
@@ -226,7 +235,9 @@ def test_an_opponent_is_read_once(small_run, tmp_path, monkeypatch):
 
 def test_scheduled_faults_act_in_training(small_run, skirmish, worker_for):
     scenario = skirmish.changed(faults={"kill": [{"team": "blue", "vehicles": [3]}]})
-    worker = worker_for(small_run("sizes=[[1,1]]", scenario=scenario, blue="chaser"))
+    worker = worker_for(
+        small_run("sizes=[[1,1]]", "vehicles=100", scenario=scenario, blue="chaser")
+    )
     rollout, _, _ = worker._make_collector("equations").collect(10, 1, 0)
     dead, alive = np.abs(rollout.states[:, :, 2:4, col.PITCH]).max(axis=(0, 1))
     assert dead < 0.01 < 0.1 < alive
@@ -261,6 +272,198 @@ def test_init_takes_the_actor_into_another_algorithm_and_team(small_run, tmp_pat
         first_checkpoint(small_run("network.layers=[8]", init=str(tmp_path)))
 
 
+def test_init_refuses_weights_that_mean_something_else(small_run, skirmish, tmp_path):
+    train_for(1, small_run(), folder := tmp_path / "run")
+    path, bare = folder / "checkpoint.pt", tmp_path / "bare.pt"
+    shutil.copy(path, bare)
+    table = torch.load(path)
+    torch.save({"format": 1, "counts": table["counts"], "learners": table["learners"]}, path)
+    swapped = skirmish.changed(red={"senses": {"opponents": 3, "mates": 4}})
+    for init in map(str, (bare, folder, path)):
+        with pytest.raises(InputError, match="head = tilt, not rates"):
+            first_checkpoint(small_run("network.head=rates", init=init))
+        with pytest.raises(InputError, match="opponents = 4, not 3"):
+            first_checkpoint(small_run(scenario=swapped, init=init))
+    warnings = []
+    first_checkpoint(small_run(init=str(path.replace(bare))), warnings.append)
+    assert "cannot be checked" in warnings[0]
+
+
+def test_best_responses_start_from_weights_of_their_own(small_run):
+    starts = [weights(first_checkpoint(small_run(seed=1)), team) for team in ("red", "blue")]
+    for team, rival in (("red", "blue"), ("blue", "red")):
+        run = small_run(seed=1 + 2**32, **{rival: "hover"})
+        starts.append(weights(first_checkpoint(run), team))
+    assert len(torch.stack(starts).unique(dim=0)) == 4
+
+
+def test_a_damaged_checkpoint_never_gives_other_weights(small_run):
+    content = first_checkpoint(small_run(blue="hover")).to_bytes()
+    whole = Checkpoint.from_bytes(content, "it").to_bytes()
+    for start in range(0, len(content), 4096):
+        zeroed = content[:start] + bytes(4096) + content[start + 4096 :]
+        with pytest.raises(DamagedError):
+            Checkpoint.from_bytes(zeroed, "it")
+    rng, refused = np.random.default_rng(0), 0
+    for place in (*rng.integers(len(content), size=50), *rng.integers(-1500, 0, size=150)):
+        flipped = bytearray(content)
+        flipped[place] ^= 1 << rng.integers(8)
+        try:
+            assert Checkpoint.from_bytes(bytes(flipped), "it").to_bytes() == whole
+        except InputError:
+            refused += 1
+    assert refused > 100
+
+
+def test_damaged_metrics_are_named_and_the_rest_is_read(small_run, tmp_path):
+    train_for(3, small_run(), tmp_path)
+    content = (path := tmp_path / "metrics.jsonl").read_bytes()
+    for damaged, left in (
+        (content[:-50] + bytes(50), [1, 2]),
+        (content.replace(b'"updates": 2', b'"updates": 3'), [1, 3]),
+    ):
+        path.write_bytes(damaged)
+        with pytest.warns(SwarmtagWarning, match="is damaged"):
+            assert [line["updates"] for line in read_metrics(tmp_path)] == left
+    train_for(1, small_run(), tmp_path, resume=True)
+    assert path.read_bytes().startswith(damaged)
+
+
+@pytest.mark.parametrize("name", ["metrics.jsonl", "tensorboard"])
+def test_a_failed_write_loses_no_update(small_run, tmp_path, name):
+    path, aside = tmp_path / name, tmp_path / "aside"
+
+    def block(line):
+        path.rename(aside)
+        path.symlink_to(tmp_path / "no/where")
+
+    with pytest.raises(InputError, match=name):
+        train(small_run(), tmp_path, 1, report=block)
+    path.unlink()
+    aside.rename(path)
+    assert train_for(1, small_run(), tmp_path, resume=True).counts.updates == 3
+    assert [line["updates"] for line in read_metrics(tmp_path)] == [1, 2, 3]
+
+
+def test_a_model_too_large_to_load_is_refused_at_the_start(small_run, tmp_path):
+    class Large(Ippo):
+        def policy(self):
+            return torch.nn.Linear(4000, 4000, device="meta")
+
+    with pytest.raises(InputError, match="cannot be loaded"):
+        train(small_run(red=plugin_name(Large)), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("method", "spoil", "error", "message"),
+    [
+        ("act", tuple, InputError, "Spoilt.act must return Decision"),
+        ("act", lambda d: d._replace(commands=d.commands[:, :1]), InputError, r"not \(12, 1\)"),
+        ("act", lambda d: d._replace(actions=torch.ones(12, 4)), InputError, "not a Tensor"),
+        ("act", lambda d: d._replace(memory=d.actions), InputError, "memory of Spoilt.act"),
+        ("act", lambda d: d._replace(notes={"n": 1}), InputError, "note 'n'"),
+        ("follow", lambda commands: commands * np.nan, RunError, "Spoilt.follow became nan"),
+        ("learn", lambda _: None, InputError, "Spoilt.learn must return a dict"),
+    ],
+)
+def test_a_learners_mistakes_are_named(small_run, worker_for, method, spoil, error, message):
+    kind = type("Spoilt", (Ippo,), {method: lambda *given: spoil(getattr(Ippo, method)(*given))})
+    with pytest.raises(error, match=message):
+        worker_for(small_run(red=plugin_name(kind))).advance()
+
+
+def test_a_nan_reward_is_named(small_run, worker_for):
+    def pay(rollout, setup, progress):
+        return rollout.terms[:, :, :2, 0] * np.nan
+
+    with pytest.raises(RunError, match=r"rewards of \S+_pay,.* became nan"):
+        worker_for(small_run(f"reward.function={plugin_name(pay)}")).advance()
+
+
+def test_the_docs_give_each_field_with_its_shape(small_run, worker_for):
+    text = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+    rows = dict(re.findall(r"^\| `(\w+\.\w+)` \|(.*?)\|", text, re.MULTILINE))
+    worker = worker_for(small_run("network.memory=5"))
+    rollout, experiences, _ = worker._make_collector("equations").collect(8, 1, 0)
+    experience, learner = experiences["blue"], worker.learners["blue"]
+    given = {
+        "setup": learner.setup,
+        "observation": experience.observation,
+        "Decision": learner.act(experience.observation, experience.memory),
+        "rollout": rollout,
+        "experience": experience,
+    }
+    fields = {
+        f"{name}.{field}": getattr(value, field)
+        for name, value in given.items()
+        for field in set(dir(value)) - {*dir(tuple), "of"}
+        if field[0] != "_"
+    }
+    assert rows.keys() == fields.keys()
+    sizes = {"steps": 8, "frames": 9, "arenas": 6, "vehicles": 5, "team": 3, "slots": 7}
+    sizes |= {"rows": experience.playing.sum(), "memory_size": 5}
+    for name, value in fields.items():
+        if isinstance(value, np.ndarray):
+            shape = [sizes.get(axis) or int(axis) for axis in re.findall(r"\w+", rows[name])]
+            assert list(value.shape) == shape, name
+    assert f"`{'`, `'.join(TERMS)}`" in text
+
+
+SCRIPT = """
+import threading
+import torch, swarmtag
+from swarmtag_models.learning.ppo import Mappo
+
+class Mine(Mappo):
+    def learn(self, *given):
+        return super().learn(*given) | {"workers": self.setup.peers.total(torch.ones(1).numpy())[0]}
+
+def pay(rollout, setup, progress):
+    return rollout.terms[:, :, :1, 0] * 0 + 3
+
+def work():
+    torch.set_num_threads(3)
+    state, settings = torch.get_rng_state(), {"vehicles": 8, "reward.function": pay}
+    run = swarmtag.train(out="run", red=Mine, blue="hover", teams="1v1", samples=40, workers=2,
+                         physics="equations", set=settings)
+    print(run.table()[0]["red/workers"], run.table()[0]["red/reward"], run.policy("red"))
+    print(torch.get_num_threads(), torch.equal(state, torch.get_rng_state()))
+
+print("once")
+(thread := threading.Thread(target=work)).start()
+thread.join()
+"""
+
+
+def test_a_plain_script_trains_its_own_class_on_two_workers_from_a_thread(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True)
+    assert printed.split() == ["once", "2.0", "3.0", "run/red.onnx", "3", "True"]
+
+
+@pytest.mark.parametrize(
+    ("text", "ours"),
+    [
+        ("lr = 1", "recipe.update.learning_rate"),
+        ("recipe.update.n_steps = 1", "recipe.horizon"),
+        ("recipe.ppo.gamma = 1", "recipe.update.discount"),
+        ("recipe.update.layers = [8]", "recipe.network.layers"),
+        ("recipe.teams = '1v1'", "teams"),
+        ("arms.a.recipe.GAE_lambda = 1", "arms.a.recipe.update.trace"),
+        ("best_response.ent_coef = 1", "best_response.recipe.update.entropy"),
+        ("sweep.clip_range = [1]", "recipe.update.clip"),
+        ("[[rounds]]\nkind = 'main'\ntotal_timesteps = 1", "rounds[0].recipe.samples"),
+    ],
+)
+def test_another_name_or_table_leads_to_ours(tmp_path, text, ours):
+    (path := tmp_path / "file.toml").write_text(text)
+    with pytest.raises(InputError, match=re.escape(f"Did you mean '{ours}'")):
+        if "rounds" in text:
+            plan_league(str(path), tmp_path)
+        plan_trials(load_study(str(path)), str(path), tmp_path)
+
+
 def test_a_users_own_learner_network_and_reward(small_run, tmp_path, monkeypatch):
     (tmp_path / "own_code.py").write_text(OWN_CODE)
     monkeypatch.chdir(tmp_path)
@@ -290,6 +493,10 @@ def test_a_run_is_never_overwritten(small_run, tmp_path):
         train(run, tmp_path, resume=True)
     with pytest.raises(InputError, match="--team red or --team blue"):
         export_run(tmp_path, None, tmp_path / "either.onnx")
+    (checkpoint := tmp_path / "checkpoint.pt").unlink()
+    del before[checkpoint]
+    with pytest.raises(InputError, match="lost its checkpoint"):
+        train(run, tmp_path, resume=True)
     assert {path: path.read_bytes() for path in tmp_path.glob("*.*")} == before
 
 
@@ -308,6 +515,7 @@ def test_a_run_that_diverges_stops(small_run, worker_for):
         ("--red nowhere:Learner", "No module named 'nowhere'"),
         ("--red json:loads", "must be a subclass"),
         ("--set reward.tags=1", "Did you mean 'tag'"),
+        ("--set lr=1", "Did you mean 'update.learning_rate'"),
         ("--set reward.function=json:load_", "Did you mean 'load'"),
         ("--set reward.function=json:loads", "must take (rollout, setup, progress)"),
         ("--red swarmtag_models.learning.learner:Learner", "must define act, learn"),

@@ -1,7 +1,7 @@
 """Reads the TOML files that users write (scenarios, recipes, studies, fleets) into structs."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,18 +10,25 @@ from msgspec import inspect
 
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.storage.files import read_bytes
-from swarmtag_core.storage.versioned import (
-    check_format,
-)
+from swarmtag_core.storage.versioned import check_format
 
 MAX_FILE_BYTES = 1_000_000
 
 Table = dict[str, Any]
+Tables = tuple[tuple[inspect.Type, str], ...]  # with their places, from the nearest outwards
 T = TypeVar("T")
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A table of a settings file. A `ValueError` from `__post_init__` reaches the user."""
+    """A table of a settings file. A `ValueError` from `__post_init__` reaches the user.
+
+    A class variable `other_names` may give each field's names elsewhere, for errors to lead back.
+    """
+
+
+def part_of(kind: type) -> msgspec.Meta:
+    """Marks a plain table that names some of the fields of `kind`."""
+    return msgspec.Meta(extra={"part_of": kind})
 
 
 def read_table(path: Path, newest: int) -> Table:
@@ -77,20 +84,23 @@ def convert(table: Table, kind: type[T], source: object) -> T:
         raise InputError(f"{source}: {place + ': ' if place else ''}{message}") from None
 
 
-def _tidy(value: Any, kind: inspect.Type, place: str) -> Any:
+def _tidy(value: Any, kind: inspect.Type, place: str, around: Tables = ()) -> Any:
     """Forgive what has one meaning, and explain what msgspec would only refuse."""
     match kind, value:
+        case inspect.Metadata(extra={"part_of": whole}), dict():
+            return _tidy(value, inspect.type_info(whole), place, around)
         case inspect.Metadata(), _:
-            return _tidy(value, kind.type, place)
+            return _tidy(value, kind.type, place, around)
         case inspect.UnionType(types=(only, inspect.NoneType())), _:
-            return _tidy(value, only, place)
+            return _tidy(value, only, place, around)
         case inspect.StructType(), dict():
             fields = {field.encode_name: field.type for field in kind.fields}
-            prefix = f"{place}." if place else ""
-            for name in value:
+            prefix, around = f"{place}." if place else "", ((kind, place), *around)
+            for name, item in value.items():
                 if name not in fields:
-                    raise ValueError(f"unknown field '{prefix}{name}'. {suggest(name, fields)}")
-            return {name: _tidy(item, fields[name], prefix + name) for name, item in value.items()}
+                    hint = _elsewhere(name, item, around) or suggest(name, fields)
+                    raise ValueError(f"unknown field '{prefix}{name}'. {hint}")
+            return {k: _tidy(item, fields[k], prefix + k, around) for k, item in value.items()}
         case inspect.CollectionType(item_type=inspect.StructType()), dict():
             raise ValueError(f"{place} may come many times, so write [[{place}]].")
         case inspect.CollectionType(), str() | int() | float():
@@ -115,6 +125,27 @@ def _tidy(value: Any, kind: inspect.Type, place: str) -> Any:
             whole = isinstance(value, float) and value.is_integer()
             return int(value) if whole and isinstance(kind, inspect.IntType) else value
     return value
+
+
+def _elsewhere(name: str, value: Any, around: Tables) -> str:
+    """Names the field that has another name here, or lies in another table."""
+    for wanted in (name, *(value if isinstance(value, dict) else ())):
+        for kind, place in around:
+            if paths := list(_find(str(wanted).lower().replace("-", "_"), kind, place)):
+                return f"Did you mean {' or '.join(map(repr, paths))}?"
+    return ""
+
+
+def _find(name: str, kind: inspect.Type, place: str) -> Iterator[str]:
+    match kind:
+        case inspect.Metadata(extra={"part_of": whole}):
+            yield from _find(name, inspect.type_info(whole), place)
+        case inspect.StructType():
+            others = getattr(kind.cls, "other_names", {})
+            for field in kind.fields:
+                path = f"{place}.{field.encode_name}".lstrip(".")
+                named = name in (field.encode_name, *others.get(field.name, "").split())
+                yield from [path] if named else _find(name, field.type, path)
 
 
 def _check_range(value: float, kind: inspect.IntType | inspect.FloatType, place: str) -> None:

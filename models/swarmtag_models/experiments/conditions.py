@@ -13,7 +13,7 @@ from swarmtag_core.storage.folders import make_folder
 from swarmtag_core.storage.settings import Settings, Table, convert, merge, read_table
 from swarmtag_core.storage.versioned import find_file
 from swarmtag_models.learning.plugins import is_bare_name, is_plugin
-from swarmtag_models.recipe import Recipe
+from swarmtag_models.recipe import Recipe, RecipeChanges
 from swarmtag_models.training.folder import RunRecord, holds_run
 from swarmtag_models.training.loop import train
 from swarmtag_models.training.metrics import Line
@@ -30,7 +30,7 @@ class Conditions(Settings, frozen=True):
     teams: str | None = None
     rules: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it); laid over the scenario
     physics: Physics | None = None
-    recipe: dict[str, Any] = {}  # noqa: RUF012
+    recipe: RecipeChanges = {}  # noqa: RUF012
 
     def table(self) -> Table:
         """The fields above that are set."""

@@ -42,9 +42,13 @@ class Batches:
         sides = np.zeros((2, setup.scenario.size), np.float32)
         sides[0, members] = 1
         sides[1] = 1 - sides[0]
-        shares = rollout.in_play[:, :, None] * (sides / sides.sum(1, keepdims=True))
+        sizes = (rollout.present[:, :, None] * sides).sum(3, keepdims=True)
+        shares = rollout.in_play[:, :, None] * (sides / sizes)
         self._shares = self.tensor(shares).flatten(0, 1)
-        states, actions = self.tensor(rollout.states), self.tensor(rollout.actions)
+        states, actions = (
+            self.tensor(rollout.states),
+            self.tensor(_scaled_actions(rollout, setup.scenario)),
+        )
         self._tokens = _tokens(states, actions, setup.scenario).flatten(0, 1)
         notes = ("features", "action", "mean", "deviation")
         self._notes = [self.tensor(experience.notes[name]) for name in notes]
@@ -84,6 +88,17 @@ class Batches:
             self.tensor(member + self._first),
             *(note.index_select(0, row) for note in self._notes),
         )
+
+
+def _scaled_actions(rollout: Rollout, scenario: Scenario) -> np.ndarray:
+    """A command becomes the action that the `rates` head would turn into it, within +-1."""
+    actions = rollout.actions.copy()
+    for team in rollout.commanded:
+        limits, commands = scenario.team(team).limits, actions[:, :, scenario.members(team)]
+        half = (limits.max_thrust - limits.min_thrust) / 2
+        commands[..., col.THRUST] -= limits.min_thrust + half
+        commands /= np.maximum([limits.roll_rate, limits.pitch_rate, limits.yaw_rate, half], 1e-6)
+    return np.nan_to_num(actions)  # no model file is trusted
 
 
 def _tokens(states: Tensor, actions: Tensor, scenario: Scenario) -> Tensor:

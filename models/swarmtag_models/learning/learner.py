@@ -1,6 +1,7 @@
 """The interface between the training loop and an algorithm, built in or the user's own."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -18,6 +19,19 @@ class Setup(NamedTuple):
     recipe: Recipe
     device: torch.device
     peers: Peers
+
+
+class TeamObservation(Observation):
+    """It unpacks into a model's four inputs alone: a flying vehicle is not told the two below."""
+
+    arena: np.ndarray  # [rows]
+    vehicle: np.ndarray  # [rows], from 0 within the team
+
+    @classmethod
+    def of(cls, arrays: Iterable[np.ndarray], playing: np.ndarray) -> TeamObservation:
+        observation = cls(*arrays)
+        *_, observation.arena, observation.vehicle = np.nonzero(playing)
+        return observation
 
 
 class Decision(NamedTuple):
@@ -38,10 +52,12 @@ class Rollout(NamedTuple):
 
     states: np.ndarray  # [frames, arenas, vehicles, OWN_SIZE]: the global state
     in_play: np.ndarray  # [frames, arenas, vehicles]
-    actions: np.ndarray  # [frames, arenas, vehicles, COMMAND_SIZE]; a frozen team's commands
+    actions: np.ndarray  # [frames, arenas, vehicles, COMMAND_SIZE]
     terms: np.ndarray  # [steps, arenas, vehicles, TERMS]
     ended: np.ndarray  # [steps, arenas]: the match ended with this step
     repeat: int  # decision steps of the game in each step here, over which `terms` are summed
+    present: np.ndarray  # [frames, arenas, vehicles]: part of this match, in play or out
+    commanded: tuple[TeamName, ...]  # the teams whose `actions` are their commands
 
     @property
     def continues(self) -> np.ndarray:
@@ -54,7 +70,7 @@ class Experience(NamedTuple):
 
     playing: np.ndarray  # [frames, arenas, team size]
     rewards: np.ndarray  # [steps, arenas, team size]
-    observation: Observation  # [rows, ...]
+    observation: TeamObservation  # [rows, ...]
     memory: np.ndarray  # [rows, memory_size], as it was before the decision
     notes: dict[str, np.ndarray]  # [rows, ...]
 
@@ -72,10 +88,10 @@ class Learner(ABC):
         self.setup = setup
 
     @abstractmethod
-    def act(self, observation: Observation, memory: np.ndarray) -> Decision:
+    def act(self, observation: TeamObservation, memory: np.ndarray) -> Decision:
         """Decide, with exploration. A vehicle's memory is zero when its match starts."""
 
-    def follow(self, actions: np.ndarray, observation: Observation) -> np.ndarray:
+    def follow(self, actions: np.ndarray, observation: TeamObservation) -> np.ndarray:
         """Commands for actions that are kept for another decision step, as in the warm-up."""
         return actions
 

@@ -21,4 +21,6 @@ def weighted(rollout: Rollout, setup: Setup, progress: float) -> np.ndarray:
     nearness = np.maximum(1 - room / weights.margin, 0) * rollout.continues[..., members]
     own += weights.near_edge * rollout.repeat * nearness
 
-    return own + weights.team_share * (own.mean(2, keepdims=True) - own)
+    present = rollout.present[:-1, :, members]
+    mean = own.mean(2, keepdims=True, where=present)
+    return (own + weights.team_share * (mean - own)) * present

@@ -1,6 +1,7 @@
 """The state of a run between two updates. Matches in progress are not part of it."""
 
 import io
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,9 @@ import torch
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.storage.files import read_bytes, write_whole
-from swarmtag_core.storage.versioned import (
-    check_format,
-)
+from swarmtag_core.storage.versioned import DamagedError, check_format
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "checkpoint.pt"
 
 
@@ -30,9 +29,11 @@ class Counts(msgspec.Struct):
 class Checkpoint(msgspec.Struct):
     counts: Counts
     learners: dict[TeamName, dict[str, Any]]
+    layouts: dict[TeamName, dict[str, Any]] = {}
+    line: dict[str, Any] = {}  # noqa: RUF012; the last update's metrics, should their write fail
 
     def to_bytes(self) -> bytes:
-        table = {"counts": msgspec.to_builtins(self.counts), "learners": self.learners}
+        table = msgspec.structs.asdict(self) | {"counts": msgspec.to_builtins(self.counts)}
         buffer = io.BytesIO()
         torch.save({"format": FORMAT, **table}, buffer)
         return buffer.getvalue()
@@ -40,7 +41,7 @@ class Checkpoint(msgspec.Struct):
     @classmethod
     def from_bytes(cls, content: bytes, source: object) -> Checkpoint:
         try:
-            table = torch.load(io.BytesIO(content), "cpu", weights_only=True)
+            table = torch.load(_verified(content, source), "cpu", weights_only=True)
             check_format(table, FORMAT, source)
             return msgspec.convert(table, cls)
         except InputError:
@@ -63,3 +64,23 @@ class Checkpoint(msgspec.Struct):
         """From a checkpoint's file, or from a run's folder."""
         path = path / FILE_NAME if path.is_dir() else path
         return cls.from_bytes(read_bytes(path), path)
+
+
+def _verified(content: bytes, source: object) -> io.BytesIO:
+    """torch writes a zip file with checksums, but reads it without them.
+
+    It is packed anew, so that torch reads just what was checked.
+    """
+    try:
+        with (
+            zipfile.ZipFile(io.BytesIO(content)) as stored,
+            zipfile.ZipFile(buffer := io.BytesIO(), "w") as checked,
+        ):
+            for entry in stored.infolist():
+                checked.writestr(entry.filename, stored.read(entry))
+    except Exception as error:  # a damaged header can raise almost anything
+        raise DamagedError(
+            f"{source} is damaged, or is no checkpoint ({error}). Restore it from a copy."
+        ) from None
+    buffer.seek(0)
+    return buffer

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from swarmtag_core import columns as col
-from swarmtag_core.errors import InputError
 from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.evaluation.team_policy import TeamPolicy
-from swarmtag_models.learning.learner import Decision, Experience, Learner, Rollout
+from swarmtag_models.learning.checks import check_array, check_decision
+from swarmtag_models.learning.learner import Decision, Experience, Learner, Rollout, TeamObservation
 from swarmtag_models.learning.plugins import load_plugin
 from swarmtag_models.training.matchmaker import Matchmaker
 from swarmtag_sim.arenas import Arenas
@@ -45,6 +45,8 @@ class Collector:
             team: np.zeros((*arenas.playing(team).shape, learner.memory_size), np.float32)
             for team, learner in learners.items()
         }
+        plain = (t for t, learner in learners.items() if type(learner).follow is Learner.follow)
+        self._commanded = (*pools, *plain)
         self._lineups = lineups
         self._episodes = itertools.count(first_episode)
         rng, referee = np.random.default_rng([arenas.seed, first_episode, 2]), arenas.referee
@@ -70,6 +72,8 @@ class Collector:
             terms=np.empty((steps, *shape, len(TERMS)), np.float32),
             ended=np.empty((steps, shape[0]), bool),
             repeat=repeat,
+            present=np.empty((steps + 1, *shape), bool),
+            commanded=self._commanded,
         )
         turns: dict[TeamName, list[Turn]] = {team: [] for team in self._learners}
         scores = []
@@ -81,7 +85,7 @@ class Collector:
             ended = np.flatnonzero(referee.over)
             for arena in ended[~self._shortened[ended]].tolist():
                 scores.append(score := referee.score(arena))
-                won = score.winner in self._learners
+                won = [score.winner == team for team in self._learners]
                 self._matchmaker.record(self._lineup[arena], self._opponent[arena], won)
             self._shortened[ended] = False
             self._start(ended)
@@ -94,14 +98,16 @@ class Collector:
         arenas = self.arenas
         rollout.states[frame] = arenas.global_state()
         rollout.in_play[frame] = arenas.referee.in_play
+        rollout.present[frame] = arenas.referee.play_status != col.ABSENT
         commands = {
             team: frozen.commands(remember=flown) for team, frozen in self._frozen_teams.items()
         }
         actions = dict(commands)
         for team, learner in self._learners.items():
-            observation, playing = arenas.observe(team), arenas.playing(team)
+            observation, playing = self._observe(team), arenas.playing(team)
             memory = self._memories[team][playing]
             decision = learner.act(observation, memory)
+            check_decision(decision, learner, len(memory))
             turns[team].append((observation, memory, decision))
             commands[team], actions[team] = decision.commands, decision.actions
             if flown:
@@ -115,8 +121,13 @@ class Collector:
         commands = {team: frozen.commands() for team, frozen in self._frozen_teams.items()}
         for team, learner in self._learners.items():
             kept = actions[:, arenas.scenario.members(team)][arenas.playing(team)]
-            commands[team] = learner.follow(kept, arenas.observe(team))
+            commands[team] = learner.follow(kept, self._observe(team))
+            what = f"The commands of {type(learner).__name__}.follow"
+            check_array(commands[team], kept.shape, what)
         return commands
+
+    def _observe(self, team: TeamName) -> TeamObservation:
+        return TeamObservation.of(self.arenas.observe(team), self.arenas.playing(team))
 
     def _start(self, places: np.ndarray) -> None:
         self._lineup[places], self._opponent[places] = self._matchmaker.draw(len(places))
@@ -134,17 +145,14 @@ class Collector:
         playing = rollout.in_play[..., setup.scenario.members(team)]
         function = setup.recipe.reward.function
         rewards = np.asarray(load_plugin(function)(rollout, setup, progress), np.float32)
-        if rewards.shape != playing[1:].shape or not np.isfinite(rewards).all():
-            raise InputError(
-                f"{function} must return finite rewards of the shape [steps, arenas, team size], "
-                f"here {playing[1:].shape}. Its result has the shape {rewards.shape}."
-            )
+        what = f"The rewards of {function}, [steps, arenas, team size],"
+        check_array(rewards, playing[1:].shape, what, "Vehicles that are out need a number too.")
         observations, memories, decisions = zip(*turns, strict=True)
         notes = [decision.notes for decision in decisions]
         return Experience(
             playing,
             rewards,
-            Observation(*map(np.concatenate, zip(*observations, strict=True))),
+            TeamObservation.of(map(np.concatenate, zip(*observations, strict=True)), playing),
             np.concatenate(memories),
             {name: np.concatenate([note[name] for note in notes]) for name in notes[0]},
         )

@@ -1,5 +1,6 @@
 """Draws the curves of one run, or of several over each other."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.storage.files import write_whole
 from swarmtag_models.training.metrics import Line
 
 PANELS = {
@@ -34,7 +36,8 @@ def draw_curves(runs: Sequence[Sequence[Line]], path: Path) -> None:
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.grid(alpha=0.3)
     figure.supxlabel("Samples (a dotted line ends the warm-up)", fontsize="medium")
-    figure.savefig(path, dpi=80)
+    figure.savefig(image := io.BytesIO(), format=path.suffix[1:], dpi=80)
+    write_whole(path, image.getvalue())
 
 
 def _curve(lines: Sequence[Line], name: str) -> tuple[list[float], list[float]]:

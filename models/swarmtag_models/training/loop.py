@@ -12,12 +12,12 @@ from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.game.results import versions
 from swarmtag_core.storage.folders import locked, make_folder
 from swarmtag_models.compute.jobs import Computer, computer_at
-from swarmtag_models.learning.peers import PeerLost, Peers
-from swarmtag_models.training.checkpoint import Checkpoint, Counts
+from swarmtag_models.learning.peers import PeerLost
+from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.curves import draw_curves
-from swarmtag_models.training.folder import RunRecord, export_run, holds_run
+from swarmtag_models.training.folder import RunRecord, export_run, first_checkpoint, holds_run
 from swarmtag_models.training.inputs import Inputs, pack_plugins
-from swarmtag_models.training.metrics import Line, metrics_log, read_metrics
+from swarmtag_models.training.metrics import Line, MetricsLog, read_metrics
 from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker, follow
 
@@ -49,44 +49,56 @@ def train(
     if resuming:
         mend = f"Undo that change to resume it, or start a new run with --init {folder}."
         RunRecord.load(folder).check_same(run, folder, mend, MAY_CHANGE, inputs)
-    first = None if resuming and Checkpoint.exists(folder) else first_checkpoint(run)
+    first = None if resuming and _has_checkpoint(folder) else first_checkpoint(run, warn)
 
     def attempt(computer: Computer, start: Checkpoint) -> bool:
         count = workers or min(computer.cores(), most_workers)
+        log = MetricsLog(folder, start.counts.updates, start.counts.samples)
+        if start.line and log.updates < start.counts.updates:
+            log.add(start.line)
         if start.counts.samples >= run.recipe.samples:
             return True
-        with (
-            computer.run_peers(
-                partial(follow, run, inputs, pack_plugins(run), start.to_bytes(), device), count
-            ) as peers,
-            metrics_log(folder, start.counts) as log,
-        ):
+        job = partial(follow, run, inputs, pack_plugins(run), start.to_bytes(), device)
+        with computer.run_peers(job, count) as peers:
             if peers.count < count:
                 warn(f"There are CPUs for {peers.count} of {count} workers.")
             _record(run, inputs, peers.count, device, folder)
             worker, last_saved = Worker(run, start, device, peers, inputs), time.monotonic()
             while not worker.finished and not should_stop():
                 line = worker.advance()
-                log(line)
-                report(line)
+                try:
+                    log.add(line)
+                    report(line)
+                except Exception:  # such as a full disk; the update itself is whole
+                    worker.checkpoint().save(folder)
+                    raise
                 if time.monotonic() - last_saved >= run.recipe.checkpoint_seconds:
                     worker.checkpoint().save(folder)
                     last_saved = time.monotonic()
             worker.checkpoint().save(folder)
             return worker.finished
 
-    with computer_at(ray) as computer:
+    with computer_at(ray) as computer, locked(folder):
         if not resuming:
             make_folder(folder, "Choose another --out, or continue its run with --resume.")
-        with locked(folder):
-            if first:
-                _record(run, inputs, 1, device, folder)
-                first.save(folder)
-            if finished := _despite_losses(partial(attempt, computer), folder, warn):
-                for team in run.learner_classes():
-                    export_run(folder, team, folder / f"{team}.onnx")
-                draw_curves([read_metrics(folder)], folder / "curves.png")
+        if first:
+            _record(run, inputs, 1, device, folder)
+            first.save(folder)
+        if finished := _despite_losses(partial(attempt, computer), folder, warn):
+            for team in run.learner_classes():
+                export_run(folder, team, folder / f"{team}.onnx")
+            draw_curves([read_metrics(folder)], folder / "curves.png")
     return finished
+
+
+def _has_checkpoint(folder: Path) -> bool:
+    """A run that was killed as it began has none, and nothing to lose."""
+    if not Checkpoint.exists(folder) and any(folder.glob("*.onnx")) | any(folder.glob("*.jsonl")):
+        raise InputError(
+            f"The run in {folder} has lost its checkpoint, and starting it again would overwrite "
+            "its results. Restore checkpoint.pt, or choose another --out."
+        )
+    return Checkpoint.exists(folder)
 
 
 def _despite_losses(
@@ -109,24 +121,6 @@ def _despite_losses(
 def _record(run: Run, inputs: Inputs, workers: int, device: str, folder: Path) -> None:
     libraries = versions("jsbsim", "numba", "numpy", "torch")
     RunRecord(run, workers, device, libraries, inputs.digests(run), inputs.code).save(folder)
-
-
-def first_checkpoint(run: Run) -> Checkpoint:
-    """With `init`, a team that did not learn there starts from the team that did."""
-    learners = run.make_learners(torch.device("cpu"), Peers())
-    if run.init:
-        states = Checkpoint.load(Path(run.init)).learners
-        for team, learner in learners.items():
-            try:
-                learner.start_from(states[team if team in states else next(iter(states))])
-            except (KeyError, RuntimeError) as error:
-                raise InputError(
-                    f"{run.init} does not fit {team}'s learner. Give the [network] settings and "
-                    f"the senses that it was trained with. {error}"
-                ) from None
-    first = Checkpoint(Counts(), {team: learner.state_dict() for team, learner in learners.items()})
-    # A state that could not be read back must fail now, and not when it is needed.
-    return Checkpoint.from_bytes(first.to_bytes(), "The learners' state")
 
 
 def _most_workers(run: Run, asked: int | None) -> int:

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from swarmtag_core.game.scenario import TEAMS
+
 MEMORY = 0.02  # weight of the latest match in a pairing's share of wins
 
 
 class Matchmaker:
     """A pairing is a line-up and an opponent. One that is named twice is drawn twice as often.
 
-    With `priority`, that share of the matches goes to pairings by p (1 - p), where p is the
+    With `priority`, that share of the matches goes to pairings by p (1 - p), where p is a
     learner's recent share of wins there: it learns little where it always wins or always loses.
     """
 
@@ -18,12 +20,12 @@ class Matchmaker:
         self, lineups: int, opponents: Sequence[float], priority: float, rng: np.random.Generator
     ) -> None:
         self._prior = np.outer(np.ones(lineups), opponents) / (lineups * sum(opponents))
-        self._wins = np.full(self._prior.shape, 0.5)
+        self._wins = np.full((*self._prior.shape, len(TEAMS)), 0.5)
         self._priority, self._rng = priority, rng
 
     def chances(self) -> np.ndarray:
         """[line-ups, opponents]"""
-        contested = self._prior * (self._wins * (1 - self._wins) + 1e-3)
+        contested = self._prior * ((self._wins * (1 - self._wins)).mean(2) + 1e-3)
         return (1 - self._priority) * self._prior + self._priority * contested / contested.sum()
 
     def draw(self, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -31,5 +33,6 @@ class Matchmaker:
         pairings = self._rng.choice(self._prior.size, count, p=self.chances().ravel())
         return np.divmod(pairings, self._prior.shape[1])
 
-    def record(self, lineup: int, opponent: int, won: bool) -> None:
-        self._wins[lineup, opponent] += MEMORY * (won - self._wins[lineup, opponent])
+    def record(self, lineup: int, opponent: int, won: Sequence[bool]) -> None:
+        """`won` has an entry for each team that learns."""
+        self._wins[lineup, opponent] += MEMORY * (np.array(won) - self._wins[lineup, opponent])

@@ -1,42 +1,82 @@
 """A run's metrics: a line of JSON for each update, and the same for TensorBoard."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+import warnings
+import zlib
 from pathlib import Path
 from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
 
-from swarmtag_core.storage.files import write_whole
-from swarmtag_models.training.checkpoint import Counts
+from swarmtag_core.errors import SwarmtagWarning
+from swarmtag_core.storage.files import explained, read_bytes, write_whole
+from swarmtag_core.storage.versioned import check_format
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no checksum
 FILE_NAME = "metrics.jsonl"
 
 Line = dict[str, Any]
 
 
 def read_metrics(folder: Path) -> list[Line]:
-    """A last line that a kill cut short is left out."""
+    """The lines that are whole, with a warning for the others."""
     path = folder / FILE_NAME
-    return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
+    lines = [line for _, line in _read(path)]
+    if None in lines:
+        message = f"{path} is damaged, first at line {lines.index(None) + 1}. Updates are missing."
+        warnings.warn(message, SwarmtagWarning, stacklevel=2)
+    return [line for line in lines if line]
 
 
-@contextmanager
-def metrics_log(folder: Path, start: Counts) -> Iterator[Callable[[Line], None]]:
-    """Gives a function that adds a line. Lines from after `start` go, as that work is lost."""
-    kept = [line for line in read_metrics(folder) if line["updates"] <= start.updates]
-    write_whole(folder / FILE_NAME, "".join(f"{json.dumps(line)}\n" for line in kept).encode())
-    with (
-        (folder / FILE_NAME).open("a") as file,
-        SummaryWriter(folder / "tensorboard", purge_step=start.samples + 1, flush_secs=10) as board,
-    ):
+class MetricsLog:
+    """Lines from after the checkpoint go, as that work is lost."""
 
-        def add(line: Line) -> None:
-            print(json.dumps({"format": FORMAT, **line}), file=file, flush=True)
-            for name, value in line.items():
-                if isinstance(value, int | float):
-                    board.add_scalar(name, value, line["samples"])
+    def __init__(self, folder: Path, updates: int, samples: int) -> None:
+        self._path = folder / FILE_NAME
+        kept = [(text, x) for text, x in _read(self._path) if not x or x["updates"] <= updates]
+        write_whole(self._path, b"".join(text + b"\n" for text, _ in kept))
+        self.updates = max((line["updates"] for _, line in kept if line), default=0)
+        self._board = folder / "tensorboard" / f"events.out.tfevents.{time.time_ns()}"
+        restart = Event(step=samples + 1, session_log=SessionLog(status=SessionLog.START))
+        self._events = [Event(file_version="brain.Event:2"), restart]
 
-        yield add
+    def add(self, line: Line) -> None:
+        line = line | {"format": FORMAT}
+        with explained(self._path), self._path.open("a") as file:
+            print(json.dumps(line | {"crc32": _checksum(line)}), file=file)
+        event = Event(wall_time=time.time(), step=line["samples"])
+        for name, value in line.items():
+            if isinstance(value, int | float) and name != "format":
+                event.summary.value.add(tag=name, simple_value=value)
+        # torch's SummaryWriter writes in a thread, where a full disk gives only a traceback.
+        with explained(self._board):
+            self._board.parent.mkdir(exist_ok=True)
+            with self._board.open("ab") as board:
+                for each in (*self._events, event):
+                    RecordWriter(board).write(each.SerializeToString())
+        self._events = []
+
+
+def _read(path: Path) -> list[tuple[bytes, Line | None]]:
+    """Each line's text, and its content if it is whole. A kill may cut the last one short."""
+    *texts, last = (read_bytes(path) if path.exists() else b"").split(b"\n")
+    cut_short = last.isascii() and last.decode().isprintable() and b"}" not in last[:-1]
+    return [(text, _parse(text, path)) for text in (texts if cut_short else [*texts, last])]
+
+
+def _parse(text: bytes, path: Path) -> Line | None:
+    try:
+        line = dict(json.loads(text))
+    except TypeError, ValueError:
+        return None
+    stored = line.pop("crc32", None)
+    if stored != (None if line.get("format") == 1 else _checksum(line)) or "updates" not in line:
+        return None
+    check_format(line, FORMAT, path)
+    return line
+
+
+def _checksum(line: Line) -> int:
+    return zlib.crc32(json.dumps(line).encode())

@@ -72,6 +72,19 @@ class Run(Settings, frozen=True):
         sources = (self.red, self.blue, self.recipe.network.actor, self.recipe.reward.function)
         return list(filter(is_plugin, sources))
 
+    def layouts(self) -> dict[TeamName, dict[str, Any]]:
+        """What gives each learner's weights their meaning, but does not show in their shapes."""
+        network = self.recipe.network
+        return {
+            team: {
+                "network.head": network.head,
+                "network.actor": network.actor.rpartition(":")[2],
+                "senses.opponents": self.scenario.team(team).senses.opponents,
+                "senses.mates": self.scenario.team(team).senses.mates,
+            }
+            for team in TEAMS
+        }
+
     def pools(self) -> dict[TeamName, tuple[str, ...]]:
         """For each frozen team, the policies from which each episode draws one."""
         learning = self.learner_classes()

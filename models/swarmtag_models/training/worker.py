@@ -10,11 +10,12 @@ import msgspec
 import numpy as np
 import torch
 
-from swarmtag_core.errors import InputError, RunError
+from swarmtag_core.errors import InputError
 from swarmtag_core.game.results import FIGURES, Score
 from swarmtag_core.game.scenario import TEAMS
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.compute.torch_state import mixed_seed, seeded, without_denormals
+from swarmtag_models.learning.checks import checked_metrics
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.learning.plugins import GIVEN
 from swarmtag_models.training.checkpoint import Checkpoint
@@ -30,7 +31,7 @@ class Worker:
         self, run: Run, start: Checkpoint, device: str, peers: Peers, inputs: Inputs | None = None
     ) -> None:
         self.run, self.peers, self._device = run, peers, torch.device(device)
-        self.counts = msgspec.structs.replace(start.counts)
+        self.counts, self._line = msgspec.structs.replace(start.counts), start.line
         self.learners = run.make_learners(self._device, peers)
         for team, learner in self.learners.items():
             learner.load_state_dict(start.learners[team])
@@ -45,12 +46,13 @@ class Worker:
 
     def checkpoint(self) -> Checkpoint:
         states = {team: learner.state_dict() for team, learner in self.learners.items()}
-        return Checkpoint(self.counts, states)
+        return Checkpoint(self.counts, states, self.run.layouts(), self._line)
 
     def advance(self) -> dict[str, Any]:
         """One rollout and one update. Returns its line of metrics, over all workers."""
         with seeded(mixed_seed(self.run.seed, self.counts.updates, self.peers.rank), self._device):
-            return self._advance()
+            self._line = self._advance()
+        return self._line
 
     def _advance(self) -> dict[str, Any]:
         run, counts = self.run, self.counts
@@ -64,17 +66,15 @@ class Worker:
 
         metrics = self._score_metrics(scores)
         for team, experience in experiences.items():
-            flown = experience.playing[:-1]
+            learner, flown = self.learners[team], experience.playing[:-1]
             samples, reward = self._total(flown.sum(), experience.rewards[flown].sum())
             counts.samples += int(samples)
             with without_denormals():
-                figures = self.learners[team].learn(rollout, experience, progress)
-            for name, value in {"samples": samples, "reward": reward / samples, **figures}.items():
-                if not math.isfinite(value):
-                    raise RunError(
-                        f"{team}'s {name} became {value}. Try a lower update.learning_rate."
-                    )
-                metrics[f"{team}/{name}"] = float(value)
+                figures = learner.learn(rollout, experience, progress)
+            figures = {"samples": samples, "reward": reward / samples} | checked_metrics(
+                figures, learner
+            )
+            metrics |= {f"{team}/{name}": value for name, value in figures.items()}
 
         episodes, cpu_seconds = self._total(len(scores), time.process_time() - cpu_started)
         counts.updates += 1

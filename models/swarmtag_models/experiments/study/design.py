@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from swarmtag_core.errors import InputError
 from swarmtag_core.storage.settings import Settings, Table, convert, merge, read_assignments
 from swarmtag_models.experiments.conditions import FORMAT, Conditions, make_run, read_experiment
+from swarmtag_models.recipe import RecipeChanges
 from swarmtag_models.training.run import Run
 from swarmtag_sim.physics import Physics
 
@@ -38,7 +39,7 @@ class Scoring(Settings, frozen=True):
 
 class BestResponse(Settings, frozen=True):
     learner: str = "mappo"
-    recipe: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it); laid over the arm's
+    recipe: RecipeChanges = {}  # noqa: RUF012 (msgspec copies it); laid over the arm's
 
 
 class Study(Conditions, frozen=True, kw_only=True):
