@@ -1,11 +1,18 @@
+import copy
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
+import swarmtag
 from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.frames import wrap_angle
 from swarmtag_core.game.scenario import GRAVITY
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.physics import make_dynamics
+from swarmtag_sim.physics.quadrotor import Quadrotor
 
 both = pytest.mark.parametrize("physics", ["equations", "jsbsim"])
 
@@ -98,3 +105,82 @@ def test_an_episode_repeats_in_any_arena_after_any_other(physics, paper):
     first = play([7, 8], (0.1, 0.1, 0.1, 1.1))
     play([1, 2], (np.nan, 0.2, 0, 1.4))
     np.testing.assert_array_equal(play([8, 7], (0.1, 0.1, 0.1, 1.1)), first[::-1])
+
+
+THREADS = """
+from concurrent.futures import ThreadPoolExecutor
+import swarmtag
+from swarmtag_sim.physics.quadrotor import Quadrotor
+
+def play(env):
+    env.reset(0)
+    for _ in range(5):
+        env.step(dict.fromkeys(env.agents, (0.1, 0, 0, 1)))
+    return env.state().tobytes()
+
+def make(_):
+    Quadrotor(swarmtag.load_scenario(), [0] * 12, 0.005).run()
+    play(env := swarmtag.parallel_env(teams="1v1"))
+    return env
+
+with ThreadPoolExecutor(2) as pool:
+    envs = list(pool.map(make, range(4)))
+here = play(envs.pop())
+with ThreadPoolExecutor(2) as pool:
+    assert set(pool.map(lambda _: play(envs.pop()), range(3))) == {here}
+"""
+
+
+def test_jsbsim_is_silent_and_sound_in_any_thread():
+    done = subprocess.run([sys.executable, "-c", THREADS], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_jsbsim_refuses_a_copy_that_could_not_go_on_alike(paper):
+    dynamics = make_dynamics("jsbsim", paper.changed(clock={"duration": 0.2}), 1, 0.2)
+    dynamics.place(np.array([0]), np.zeros((1, col.STATE_SIZE)))
+    for _ in range(2):
+        copy.deepcopy(dynamics)
+        dynamics.advance(np.array([[0, 0, 0, 1]]), np.array([True]))
+    with pytest.raises(InputError, match="cannot be copied"):
+        copy.deepcopy(dynamics)
+
+
+@pytest.mark.parametrize("airframe", [{"mass": 1e-6}, {"drag": 900}, {"inertia": [1e-6, 1, 9]}])
+def test_an_airframe_that_would_diverge_is_refused(paper, airframe):
+    scenario, (field,) = paper.changed(airframe=airframe), airframe
+    for start in (
+        lambda: swarmtag.load_scenario(scenario),
+        lambda: Arenas(scenario, 1, "equations", 0),
+        lambda: Arenas(scenario, 1, "jsbsim", 0),
+        lambda: Quadrotor(scenario, [0] * col.STATE_SIZE, 0.005),
+    ):
+        with pytest.raises(InputError, match=f"airframe.{field}"):
+            start()
+
+
+@both
+def test_the_lightest_airframe_that_is_taken_reaches_its_terminal_speed(physics, paper):
+    mass = 0.003
+    with pytest.raises(InputError):
+        fly(physics, paper.changed(airframe={"mass": mass * 0.9}))
+    state = fly(physics, paper.changed(airframe={"mass": mass}), ((0, 0, 0, 1.5), 4))
+    terminal = np.sqrt(0.5 * GRAVITY * mass / paper.airframe.drag)
+    assert -state[col.V_DOWN] == pytest.approx(terminal, rel=0.02)
+
+
+@both
+@pytest.mark.parametrize("thrust", [np.nan, 1e3])
+def test_a_flight_that_diverges_is_an_error(physics, paper, thrust):
+    with pytest.raises(RunError, match=r"diverged with this airframe: mass 1\.4"):
+        fly(physics, paper, ((0, 0, 0, thrust), 0.2))
+
+
+def test_four_rotors_that_diverge_are_an_error(paper, capfd):
+    vehicle = Quadrotor(paper, [0] * col.STATE_SIZE, 0.005)
+    vehicle.drive(np.nan, 1, 1, 1)
+    for _ in range(3):
+        vehicle.run()
+    with pytest.raises(RunError, match="diverged with this airframe"):
+        vehicle.state()
+    assert capfd.readouterr() == ("", "")

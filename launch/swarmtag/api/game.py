@@ -8,4 +8,7 @@ from swarmtag_core.game import scenario as scenarios
 @public
 def load_scenario(scenario: ScenarioSource = "paper", *, teams: Teams = None) -> scenarios.Scenario:
     """Check a scenario and give it whole. Printed, it is TOML."""
-    return scenarios.load_scenario(scenario, teams)
+    from swarmtag_sim.physics.stability import check_airframe
+
+    check_airframe(whole := scenarios.load_scenario(scenario, teams))
+    return whole

@@ -6,6 +6,7 @@ import numpy as np
 
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.scenario import Physics, Scenario
+from swarmtag_sim.physics.stability import check_airframe
 
 
 class Dynamics(Protocol):
@@ -26,10 +27,14 @@ class Dynamics(Protocol):
         """Set the air's velocity at each vehicle, [count, 2], in place of the scenario's wind."""
 
     def advance(self, commands: np.ndarray, flying: np.ndarray) -> None:
-        """Fly one period on `commands`, [count, COMMAND_SIZE]. The rest stay where they are."""
+        """Fly one period on `commands`, [count, COMMAND_SIZE]. The rest stay where they are.
+
+        Raises `RunError` if the flight diverges.
+        """
 
 
 def make_dynamics(physics: Physics, scenario: Scenario, count: int, period: float) -> Dynamics:
+    check_airframe(scenario)
     if physics == "jsbsim":
         from swarmtag_sim.physics.jsbsim_dynamics import JsbsimDynamics
 
@@ -38,4 +43,4 @@ def make_dynamics(physics: Physics, scenario: Scenario, count: int, period: floa
         from swarmtag_sim.physics.equation_dynamics import EquationDynamics
 
         return EquationDynamics(scenario, count, period)
-    raise InputError(f"Unknown physics '{physics}'. {suggest(physics, get_args(Physics))}")
+    raise InputError(f"Unknown physics '{physics}'. {suggest(str(physics), get_args(Physics))}")

@@ -85,7 +85,7 @@ def aircraft(airframe: Airframe, controls: str, reactions: str, contacts: str = 
       <ground_reactions>{contacts}</ground_reactions>
       <external_reactions>{drag}{reactions}</external_reactions>
       <flight_control name="controls">{controls}</flight_control>
-      <aerodynamics/>
+      <aerodynamics> <axis name="DRAG"/> <axis name="ROLL"/> </aerodynamics>
     </fdm_config>"""
 
 
@@ -121,12 +121,13 @@ def load(xml: str, count: int, step: float, grounded: bool = False) -> Iterator[
 
     Only `grounded` ones feel the ground.
     """
-    jsbsim.set_logger(jsbsim.FGLogger())
+    # A Python logger would serve one thread only, and crash the interpreter when that thread ends.
+    # So JSBSim is given nothing to say: no debugging, and aerodynamic axes that it need not guess.
+    jsbsim.FGJSBBase().debug_lvl = 0
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "quadrotor.xml").write_text(xml)
         for _ in range(count):
             fdm = jsbsim.FGFDMExec(folder)
-            fdm.set_debug_level(0)
             fdm.set_dt(step)  # before loading, as filters take their step then
             fdm.load_model_with_paths("quadrotor", folder, folder, folder, False)
             fdm["ic/lat-geod-deg"], fdm["ic/long-gc-deg"] = SITE_LATITUDE, SITE_LONGITUDE

@@ -7,16 +7,16 @@ import numpy as np
 
 from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import GRAVITY, Scenario
-
-STEP = 0.05  # s, at most
+from swarmtag_sim.physics.stability import LONGEST_STEP, diverged, top_speed
 
 
 class EquationDynamics:
     def __init__(self, scenario: Scenario, count: int, period: float) -> None:
         self.states = np.zeros((count, col.STATE_SIZE))
         self._airframe = scenario.airframe
+        self._top_speed = top_speed(scenario)
         self._wind = np.full((count, 2), (scenario.wind.north, scenario.wind.east), float)
-        self._steps = math.ceil(period / STEP - 1e-9)
+        self._steps = math.ceil(period / LONGEST_STEP - 1e-9)
         self._step = period / self._steps
         self._thrust = np.ones(count)  # x weight, as the motors give it now
         self._thrust_factor = np.ones(count)
@@ -42,10 +42,12 @@ class EquationDynamics:
 
     def advance(self, commands: np.ndarray, flying: np.ndarray) -> None:
         drag = self._airframe.drag / self._airframe.mass
-        _advance(
+        sound = _advance(
             self.states, self._thrust, commands, flying, self._lags, self._thrust_factor,
-            drag, self._wind, self._step, self._steps,
+            drag, self._wind, self._step, self._steps, self._top_speed,
         )  # fmt: skip
+        if not sound:
+            raise diverged(self._airframe)
 
 
 @numba.njit(cache=True)
@@ -60,7 +62,9 @@ def _advance(
     winds: np.ndarray,
     step: float,
     steps: int,
-) -> None:
+    top_speed: float,
+) -> bool:
+    """Whether every vehicle ends below `top_speed`, which one with NaN does not."""
     actual, mean = np.empty(col.COMMAND_SIZE), np.empty(col.COMMAND_SIZE)
     wanted, decay = np.empty(col.COMMAND_SIZE), np.empty(col.COMMAND_SIZE)
     for i in np.flatnonzero(flying):
@@ -80,6 +84,10 @@ def _advance(
             state[col.ROLL_RATE + axis] = actual[axis]
         thrusts[i] = actual[col.THRUST]
         state[col.YAW] = (state[col.YAW] + math.pi) % math.tau - math.pi
+        speed = math.sqrt(state[col.V_NORTH] ** 2 + state[col.V_EAST] ** 2 + state[col.V_DOWN] ** 2)
+        if not speed < top_speed:
+            return False
+    return True
 
 
 @numba.njit(cache=True, inline="always")

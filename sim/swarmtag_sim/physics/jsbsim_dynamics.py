@@ -1,14 +1,18 @@
 """A fleet of lumped quadrotors, one JSBSim instance each."""
 
 import math
+from array import array
+from typing import Any
 
 import jsbsim
 import numpy as np
 
 from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError
 from swarmtag_core.frames import wrap_angle
 from swarmtag_core.game.scenario import Scenario, Wind
 from swarmtag_sim.physics.aircraft import FOOT, load, lumped_aircraft
+from swarmtag_sim.physics.stability import diverged, top_speed
 
 STEP = 0.02  # s, at most
 HEIGHT = 60.0  # m at which every body of a fleet starts, so that an episode repeats bit for bit
@@ -28,6 +32,7 @@ STATE_PROPERTIES = {
     "velocities/q-rad_sec": 1.0,
     "velocities/r-rad_sec": 1.0,
 }
+_INPUTS = col.COMMAND_SIZE + 2  # of one period: the command, then the wind
 _UNITS = np.array(list(STATE_PROPERTIES.values()))
 
 
@@ -77,20 +82,37 @@ def to_states(readings: list[list[float]], starts: np.ndarray) -> np.ndarray:
 
 
 class JsbsimDynamics:
+    """JSBSim cannot save an instance, so a copy flies each body again from where it was placed.
+
+    That repeats bit for bit. The inputs are kept for as many periods as an episode has steps.
+    """
+
     def __init__(self, scenario: Scenario, count: int, period: float) -> None:
         steps = math.ceil(period / STEP - 1e-9)
         self.states = np.zeros((count, col.STATE_SIZE))
+        self._scenario, self._step, self._steps = scenario, period / steps, range(steps)
+        self._top_speed = top_speed(scenario)
         self._starts = np.zeros_like(self.states)
-        self._thrust_factor = np.ones(count)
-        self._steps = range(steps)
+        self._thrust_factor, self._quickness = np.ones(count), np.ones(count)
+        self._wind = np.full((count, 2), (scenario.wind.north, scenario.wind.east), float)
+        self._histories = [array("d") for _ in range(count)]
+        self._longest_history = scenario.clock.steps * _INPUTS
         # A rate loop that closes more than its whole error in one step would ring.
         self._max_quickness = steps / period / max(scenario.airframe.rate_gain)
-        instances = load(lumped_aircraft(scenario.airframe), count, period / steps)
-        self._bodies = [Body(fdm, scenario.wind) for fdm in instances]
-        self._writers = [
-            [body.node(f"command/{name}").set_double_value for name in (*"pqr", "extra-thrust")]
-            for body in self._bodies
-        ]
+        self._load()
+
+    def __getstate__(self) -> dict[str, Any]:
+        if any(len(history) > self._longest_history for history in self._histories):
+            raise InputError("JSBSim cannot be copied after more steps than an episode has.")
+        return {k: v for k, v in vars(self).items() if k not in ("_bodies", "_writers")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._load()
+        for vehicle, history in enumerate(self._histories):
+            self._restart(vehicle)
+            for inputs in np.reshape(history, (-1, _INPUTS)).tolist():
+                self._fly(vehicle, *inputs)
 
     def place(
         self,
@@ -101,33 +123,55 @@ class JsbsimDynamics:
     ) -> None:
         self.states[vehicles] = self._starts[vehicles] = states
         self._thrust_factor[vehicles] = thrust_factor
-        quickness = np.minimum(np.ones(len(vehicles)) / lag_factor, self._max_quickness)
-        for vehicle, state, factor in zip(vehicles, states, quickness, strict=True):
-            body = self._bodies[vehicle]
-            for write in self._writers[vehicle]:
-                write(0.0)
-            body.place(HEIGHT, state[col.YAW])
-            body.fdm["command/quickness"] = factor
+        self._quickness[vehicles] = np.minimum(1 / lag_factor, self._max_quickness)
+        for vehicle in vehicles:
+            self._histories[vehicle] = array("d")
+            self._restart(vehicle)
 
     def blow(self, wind: np.ndarray) -> None:
-        for body, (north, east) in zip(self._bodies, wind.tolist(), strict=True):
-            body.blow(north, east)
+        self._wind[:] = wind
 
     def advance(self, commands: np.ndarray, flying: np.ndarray) -> None:
         vehicles = np.flatnonzero(flying)
-        inputs = commands[vehicles].astype(float)
+        inputs = np.concatenate([commands[vehicles], self._wind[vehicles]], axis=1)
         inputs[:, col.THRUST] = inputs[:, col.THRUST] * self._thrust_factor[vehicles] - 1
         readings = []
-        for vehicle, (p, q, r, thrust) in zip(vehicles.tolist(), inputs.tolist(), strict=True):
-            body = self._bodies[vehicle]
-            write_p, write_q, write_r, write_thrust = self._writers[vehicle]
-            write_p(p)
-            write_q(q)
-            write_r(r)
-            write_thrust(thrust)
-            run = body.fdm.run
-            for _ in self._steps:
-                run()
-            readings.append(body.read())
-        self.states[vehicles] = to_states(readings, self._starts[vehicles])
-        self.states[vehicles, col.DOWN] += self._starts[vehicles, col.DOWN] + HEIGHT
+        for vehicle, row in zip(vehicles.tolist(), inputs.tolist(), strict=True):
+            if len(history := self._histories[vehicle]) <= self._longest_history:
+                history.fromlist(row)
+            readings.append(self._fly(vehicle, *row))
+        states = to_states(readings, self._starts[vehicles])
+        if not np.abs(states[:, col.VELOCITY]).max(initial=0) < self._top_speed:
+            raise diverged(self._scenario.airframe)
+        states[:, col.DOWN] += self._starts[vehicles, col.DOWN] + HEIGHT
+        self.states[vehicles] = states
+
+    def _load(self) -> None:
+        instances = load(lumped_aircraft(self._scenario.airframe), len(self.states), self._step)
+        self._bodies = [Body(fdm, self._scenario.wind) for fdm in instances]
+        self._writers = [
+            [body.node(f"command/{name}").set_double_value for name in (*"pqr", "extra-thrust")]
+            for body in self._bodies
+        ]
+
+    def _restart(self, vehicle: int) -> None:
+        body = self._bodies[vehicle]
+        for write in self._writers[vehicle]:
+            write(0.0)
+        body.place(HEIGHT, self._starts[vehicle, col.YAW])
+        body.fdm["command/quickness"] = self._quickness[vehicle]
+
+    def _fly(
+        self, vehicle: int, p: float, q: float, r: float, thrust: float, north: float, east: float
+    ) -> list[float]:
+        body = self._bodies[vehicle]
+        write_p, write_q, write_r, write_thrust = self._writers[vehicle]
+        write_p(p)
+        write_q(q)
+        write_r(r)
+        write_thrust(thrust)
+        body.blow(north, east)
+        run = body.fdm.run
+        for _ in self._steps:
+            run()
+        return body.read()

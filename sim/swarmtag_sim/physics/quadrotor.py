@@ -7,6 +7,7 @@ from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import Airframe, Scenario
 from swarmtag_sim.physics.aircraft import FOOT, POUND_FORCE, aircraft, force, load, moment
 from swarmtag_sim.physics.jsbsim_dynamics import STATE_PROPERTIES, Body
+from swarmtag_sim.physics.stability import check_airframe, diverged, top_speed
 
 # Forward, right and the sense of its yaw torque, in the order of both firmwares' X frame.
 ROTORS = ((1, 1, 1), (-1, -1, 1), (1, -1, -1), (-1, 1, -1))
@@ -64,7 +65,9 @@ class Quadrotor:
     """
 
     def __init__(self, scenario: Scenario, spawn: Sequence[float], step: float) -> None:
-        airframe = scenario.airframe
+        check_airframe(scenario)
+        self._airframe = airframe = scenario.airframe
+        self._top_speed = top_speed(scenario)
         (fdm,) = load(four_rotor_aircraft(airframe), 1, step, grounded=True)
         body = Body(fdm, scenario.wind)
         body.place(_stance(airframe) / 2, spawn[col.YAW])
@@ -88,12 +91,14 @@ class Quadrotor:
         d(full * fourth * fourth)
 
     def state(self) -> tuple[float, ...]:
-        """[STATE_SIZE], but with yaw from 0 to 2 pi."""
+        """[STATE_SIZE], but with yaw from 0 to 2 pi. Raises `RunError` if the flight diverged."""
         north, east, up, v_north, v_east, v_down, roll, pitch, yaw, p, q, r = self._state
+        velocity = v_north() * FOOT, v_east() * FOOT, v_down() * FOOT
+        if not math.hypot(*velocity) < self._top_speed:
+            raise diverged(self._airframe)
         return (
             north() * FOOT + self._north, east() * FOOT + self._east, up() * -FOOT,
-            v_north() * FOOT, v_east() * FOOT, v_down() * FOOT,
-            roll(), pitch(), yaw(), p(), q(), r(),
+            *velocity, roll(), pitch(), yaw(), p(), q(), r(),
         )  # fmt: skip
 
     def rates(self) -> tuple[float, float, float]:

@@ -1,0 +1,60 @@
+"""Refuses an airframe that the physics cannot integrate, and stops a flight that has diverged.
+
+Left alone, such a vehicle would be scored as having left the arena.
+"""
+
+import math
+
+import msgspec
+
+from swarmtag_core.errors import InputError, RunError
+from swarmtag_core.game.scenario import GRAVITY, TEAMS, Airframe, Scenario
+
+LONGEST_STEP = 0.05  # s, of any of the models
+MAX_COUPLING = 4.0  # in Euler's equations; no rigid body has more than 1
+MAX_SPEED = 10_000.0  # m/s, which no thrust reaches inside any arena, even without drag
+
+
+def check_airframe(scenario: Scenario) -> None:
+    airframe = scenario.airframe
+    thrust = max(scenario.team(team).limits.max_thrust for team in TEAMS)
+    pull = GRAVITY * (1 + thrust * (1 + scenario.spread.thrust_error))
+    steady, *gusts = _wind_speeds(scenario)
+    wind = steady + max(gusts, default=0)
+    # Drag is integrated explicitly: within one step it must not reverse the airspeed, which is at
+    # most the wind's speed or the terminal one, sqrt(pull x mass / drag).
+    per_mass = min(1 / (pull * LONGEST_STEP**2), 1 / (wind * LONGEST_STEP) if wind else math.inf)
+    if airframe.drag > per_mass * airframe.mass:
+        raise InputError(
+            f"airframe.mass ({airframe.mass:g} kg) is too small for airframe.drag "
+            f"({airframe.drag:g}): the physics would diverge. Raise the mass, or lower the drag "
+            f"below {per_mass * airframe.mass:.2g}."
+        )
+    least, middle, most = sorted(airframe.inertia)
+    if most - middle > MAX_COUPLING * least:
+        raise InputError(
+            f"airframe.inertia is {list(airframe.inertia)}, which no rigid body has: the physics "
+            "would diverge. Make the largest moment at most the sum of the other two."
+        )
+
+
+def top_speed(scenario: Scenario) -> float:
+    """m/s, well beyond what the rotors, gravity and the wind can give."""
+    airframe = scenario.airframe
+    force = airframe.weight + 4 * airframe.rotor_thrust
+    terminal = math.sqrt(force / airframe.drag) if airframe.drag else math.inf
+    return min(2 * (terminal + sum(_wind_speeds(scenario))), MAX_SPEED)
+
+
+def diverged(airframe: Airframe) -> RunError:
+    figures = ", ".join(f"{k} {v}" for k, v in msgspec.structs.asdict(airframe).items())
+    return RunError(
+        f"The physics diverged with this airframe: {figures}. Check that the scenario's "
+        "[airframe] is in SI units, and that its figures are those of one vehicle."
+    )
+
+
+def _wind_speeds(scenario: Scenario) -> list[float]:
+    """The steady wind's, then each gust's."""
+    steady = math.hypot(scenario.wind.north, scenario.wind.east)
+    return [steady, *(math.hypot(gust.north, gust.east) for gust in scenario.faults.wind)]
