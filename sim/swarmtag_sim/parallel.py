@@ -9,14 +9,16 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from swarmtag_core import columns as col
-from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.errors import InputError
 from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.results import Score
-from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName, load_scenario
+from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_sim.arenas import Arenas
+from swarmtag_sim.arguments import check_flag, check_scenario, reward_weights
 from swarmtag_sim.physics import Physics
 from swarmtag_sim.referee import TERMS
-from swarmtag_sim.render import draw_arena
+from swarmtag_sim.render import RENDER_MODES, Renderer
+from swarmtag_sim.starts import Starts
 
 # The weight of each reward term, unless the user gives another: the bare score, with no shaping.
 REWARD = {"tag": 1.0, "tagged": -1.0, "left_arena": -1.0}
@@ -29,7 +31,7 @@ class SwarmTagEnv(ParallelEnv):
     The end of time is part of the game and is observed, so it terminates and never truncates.
     """
 
-    metadata: ClassVar[dict[str, Any]] = {"name": "swarmtag_v0", "render_modes": ["rgb_array"]}
+    metadata: ClassVar[dict[str, Any]] = {"name": "swarmtag_v0", "render_modes": list(RENDER_MODES)}
 
     def __init__(
         self,
@@ -41,20 +43,12 @@ class SwarmTagEnv(ParallelEnv):
         spread: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        if render_mode not in (None, "rgb_array"):
-            raise InputError(f"render_mode is None or 'rgb_array', not {render_mode!r}.")
-        for term in reward or {}:
-            if term not in TERMS:
-                raise InputError(f"There is no reward term '{term}'. {suggest(term, TERMS)}")
-        if not isinstance(scenario, Scenario):
-            scenario = load_scenario(scenario, teams)
-        elif teams:
-            raise InputError("`teams` goes with a scenario's name or file, not with a Scenario.")
-        self.scenario, self.render_mode = scenario, render_mode
+        self.scenario = scenario = check_scenario(scenario, teams)
+        self.weights = reward_weights(reward, REWARD, TERMS)
+        self.renderer, self.render_mode = Renderer(render_mode, scenario), render_mode
         self.metadata = self.metadata | {"render_fps": scenario.clock.decision_rate}  # type: ignore[misc]
-        self.weights = np.array([{**REWARD, **(reward or {})}.get(term, 0.0) for term in TERMS])
-        self._episode, unseeded = -1, int(np.random.default_rng().integers(2**32))
-        self.arenas = Arenas(scenario, 1, physics, unseeded, spread)
+        self.arenas = Arenas(scenario, 1, physics, 0, check_flag("spread", spread))
+        self._starts = Starts(self.arenas)
 
         self._teams = {t: [f"{t}_{i}" for i in range(scenario.team(t).size)] for t in TEAMS}
         self.possible_agents = [*self._teams["red"], *self._teams["blue"]]
@@ -76,10 +70,8 @@ class SwarmTagEnv(ParallelEnv):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """A seed gives the starts that `--seed` gives, one after another at each reset."""
-        self._episode += 1
-        if seed is not None:
-            self.arenas.seed, self._episode = seed, 0
-        self.arenas.reset([0], [self._episode])
+        self._starts.begin([0], seed)
+        self.renderer.show(self.arenas)
         self._last = self._observe()
         self.agents = list(self._last)
         return dict(self._last), {agent: {} for agent in self.agents}
@@ -90,6 +82,7 @@ class SwarmTagEnv(ParallelEnv):
         reds = int(self.arenas.playing("red").sum())
         terms = self.arenas.step({"red": commands[:reds], "blue": commands[reds:]})[0]
         terms = terms[[self._indices[agent] for agent in acting]]
+        self.renderer.show(self.arenas)
 
         observations = self._observe()
         self.agents = list(observations)
@@ -114,9 +107,10 @@ class SwarmTagEnv(ParallelEnv):
         return self.arenas.referee.score(0)
 
     def render(self) -> np.ndarray | None:
-        if self.render_mode is None:
-            return None
-        return draw_arena(self.scenario, self.arenas.states[0], self.arenas.referee.play_status[0])
+        return self.renderer.render(self.arenas)
+
+    def close(self) -> None:
+        self.renderer.close()
 
     def _observe(self) -> dict[str, dict[str, np.ndarray]]:
         observations = {}
@@ -146,13 +140,19 @@ class SwarmTagEnv(ParallelEnv):
 
 def stack_actions(actions: Mapping[str, np.ndarray], agents: list[str]) -> np.ndarray:
     """[agents, COMMAND_SIZE]"""
+    if not isinstance(actions, Mapping):
+        raise InputError("Give the actions as a dict, with one for each of `env.agents`.")
     if missing := [agent for agent in agents if agent not in actions]:
         raise InputError(f"There is no action for {', '.join(missing)}.")
     try:
         rows = np.array([actions[agent] for agent in agents], np.float32)
-        return rows.reshape(len(agents), col.COMMAND_SIZE)
-    except ValueError:
+        rows = rows.reshape(len(agents), col.COMMAND_SIZE)
+    except TypeError, ValueError:
         raise InputError(f"Each action must be {col.COMMAND_SIZE} numbers.") from None
+    if np.isnan(rows).any():
+        agent = agents[np.isnan(rows).any(axis=1).argmax()]
+        raise InputError(f"The action of {agent} has NaN. Check whether its network has diverged.")
+    return rows
 
 
 def _unbounded(*shape: int) -> spaces.Box:

@@ -1,15 +1,93 @@
-"""Draws an arena from above, north up, with NumPy alone."""
+"""Draws an arena from above, north up. Only a window needs more than NumPy."""
+
+import os
+from typing import Any
 
 import numpy as np
 
 from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TEAMS, Scenario
+from swarmtag_sim.arenas import Arenas
 
+RENDER_MODES = ("human", "rgb_array")
 PIXELS = 512
 OUTSIDE, INSIDE, OUT = (226, 229, 233), (252, 252, 252), (170, 174, 180)
 COLOURS = {"red": (214, 57, 57), "blue": (40, 104, 214)}
 MARK = 4  # pixels from a vehicle's centre to its edge
 CONE_OPACITY = 0.16
+
+
+class Renderer:
+    """Gymnasium's render modes, for the first arena. A copy opens a window of its own."""
+
+    def __init__(self, mode: str | None, scenario: Scenario) -> None:
+        if mode is not None and mode not in RENDER_MODES:
+            raise InputError(f"render_mode is None, 'human' or 'rgb_array', not {mode!r}.")
+        self._mode, self._scenario = mode, scenario
+        self._window: Window | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Renderer, (self._mode, self._scenario)
+
+    def render(self, arenas: Arenas) -> np.ndarray | None:
+        self.show(arenas, paced=False)
+        return self._draw(arenas) if self._mode == "rgb_array" else None
+
+    def show(self, arenas: Arenas, paced: bool = True) -> None:
+        """In the `human` mode, show a decision step, no faster than real time if `paced`."""
+        if self._mode == "human":
+            self._window = self._window or Window()
+            self._window.show(self._draw(arenas), self._scenario.clock.decision_rate * paced)
+
+    def close(self) -> None:
+        if self._window:
+            self._window.close()
+        self._window = None
+
+    def _draw(self, arenas: Arenas) -> np.ndarray:
+        return draw_arena(self._scenario, arenas.states[0], arenas.referee.play_status[0])
+
+
+class Window:
+    """Once its user has closed it, it shows nothing and holds nothing up."""
+
+    def __init__(self) -> None:
+        instead = "or use render_mode='rgb_array'."
+        try:
+            import pygame
+        except ImportError:
+            raise InputError(
+                f"A window needs pygame. Run `pip install pygame-ce`, {instead}"
+            ) from None
+        try:
+            pygame.display.init()
+            # With no display, SDL falls back on a driver that shows nothing.
+            if pygame.display.get_driver() in {"offscreen", "dummy"} - {
+                os.getenv("SDL_VIDEODRIVER")
+            }:
+                raise pygame.error("there is no display")
+            self._window = pygame.Window("swarmtag", (PIXELS, PIXELS))
+        except pygame.error as error:
+            pygame.display.quit()
+            raise InputError(f"No window opens: {error}. Run on a desktop, {instead}") from None
+        self._clock, self._open = pygame.time.Clock(), True
+
+    def show(self, image: np.ndarray, rate: float) -> None:
+        """At most `rate` a second, or at once if that is 0."""
+        import pygame
+
+        if self._open and any(event.type == pygame.WINDOWCLOSE for event in pygame.event.get()):
+            self.close()
+        if self._open:
+            self._clock.tick(rate)
+            picture = pygame.surfarray.make_surface(image.swapaxes(0, 1))
+            self._window.get_surface().blit(picture)
+            self._window.flip()
+
+    def close(self) -> None:
+        self._open = False
+        self._window.destroy()
 
 
 def draw_arena(scenario: Scenario, states: np.ndarray, play_statuses: np.ndarray) -> np.ndarray:

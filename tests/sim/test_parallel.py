@@ -1,12 +1,17 @@
+import copy
+import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from pettingzoo.test import parallel_api_test, parallel_seed_test
+from pettingzoo.test import parallel_api_test, parallel_seed_test, render_test
+from pettingzoo.utils import parallel_to_aec
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.scenario import load_scenario
 from swarmtag_core.game.start import start_states
 from swarmtag_models.policies import load_policy
 from swarmtag_sim import parallel_env
@@ -62,11 +67,91 @@ def test_the_picture_shows_each_vehicle_where_it_is():
         assert tuple(image[int(row), int(column)]) == COLOURS[team]
 
 
-def test_mistakes_are_named():
-    with pytest.raises(InputError, match="Did you mean 'tag'"):
-        parallel_env(reward={"tags": 1})
+def test_the_window_shows_the_picture_of_each_step(monkeypatch, paper):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    quick = paper.changed(clock={"decision_rate": 50})
+    render_test(lambda **mode: parallel_to_aec(parallel_env(quick, teams="1v1", **mode)))
+    shown, drawn = (parallel_env(quick, teams="2v2", render_mode=m) for m in ("human", "rgb_array"))
+    for env in (shown, drawn):
+        env.reset(seed=1)
+        for _ in range(3):
+            env.step(dict.fromkeys(env.agents, (0, 0, 0.2, 1)))
+    surface = shown.renderer._window._window.get_surface()
+    assert np.array_equal(
+        sys.modules["pygame"].surfarray.array3d(surface).swapaxes(0, 1), drawn.render()
+    )
+    assert np.array_equal(copy.deepcopy(shown).state(), shown.state())
+    shown.close()
+    sys.modules["pygame"].display.quit()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can be without a display")
+def test_a_window_that_cannot_open_says_why(monkeypatch):
+    for variable in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER"):
+        monkeypatch.delenv(variable, raising=False)
+    env = parallel_env(teams="1v1", render_mode="human")
+    with pytest.raises(InputError, match="No window opens"):
+        env.reset()
+    monkeypatch.setitem(sys.modules, "pygame", None)
+    with pytest.raises(InputError, match="pip install pygame-ce"):
+        env.reset()
+
+
+@pytest.mark.parametrize("physics", ["equations", "jsbsim"])
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_as_the_original_does(physics, clone):
+    gusts = {"wind": [{"start": 1, "north": 5}, {"start": 5, "east": -4}]}
+    scenario = load_scenario(LOSSY, "2v2", {"faults": gusts})
+
+    def play(env, steps):
+        for step in range(steps):
+            env.step(dict.fromkeys(env.agents, (0.1, -0.1, 0.2, 1 + 0.2 * np.sin(step))))
+        return env.arenas.states.copy()
+
+    original = parallel_env(scenario, physics=physics, spread=True)
+    for seed in (3, None):
+        original.reset(seed)
+        play(original, 15)
+    twin = clone(original)
+    for _ in range(2):
+        assert np.array_equal(play(twin, 20), play(original, 20))
+        twin.reset(), original.reset()
+
+
+def test_copies_that_were_never_seeded_play_different_starts():
+    original = parallel_env(teams="1v1", physics="equations")
+    original.reset()
+    envs = [original, copy.deepcopy(original), copy.deepcopy(original)]
+    assert len({env.reset()[0]["red_0"]["own"].tobytes() for env in envs}) == 3
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"reward": {"tags": 1}}, "Did you mean 'tag'"),
+        ({"reward": {"tag": "1"}}, "finite number"),
+        ({"reward": {"tag": np.nan}}, "finite number"),
+        ({"reward": [1]}, "dict of weights"),
+        ({"scenario": 3}, "a shipped name"),
+        ({"teams": (2, 3)}, "such as '8v16'"),
+        ({"physics": None}, "Choose from: jsbsim"),
+        ({"physic": "jsbsim"}, "Did you mean 'physics'"),
+        ({"spread": "no"}, "True or False"),
+        ({"render_mode": "ansi"}, "'human' or 'rgb_array'"),
+    ],
+)
+def test_a_mistaken_argument_is_named(mistake, message):
+    with pytest.raises(InputError, match=message):
+        parallel_env(**mistake)
+
+
+def test_mistakes_in_play_are_named():
     env = parallel_env(teams="1v1", physics="equations")
+    with pytest.raises(InputError, match="seed is -1"):
+        env.reset(-1)
     env.reset()
+    with pytest.raises(InputError, match="blue_0 has NaN"):
+        env.step({"red_0": np.zeros(4), "blue_0": np.full(4, np.nan)})
     with pytest.raises(InputError, match="no action for blue_0"):
         env.step({"red_0": np.zeros(4)})
     with pytest.raises(InputError, match="must be 4 numbers"):
