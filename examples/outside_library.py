@@ -37,5 +37,4 @@ if __name__ == "__main__":
     env = TeamEnv(teams="1v6", opponent="hover", physics="equations")
     agent = PPO("MlpPolicy", Solo(env), 1e-3, 512, 128, 4, gamma=0.97, seed=0, device="cpu")
     agent.learn(steps)
-    mean = torch.nn.Sequential(agent.policy.mlp_extractor.policy_net, agent.policy.action_net)
-    env.export(mean, "outside.onnx", command=f"python outside_library.py {steps}")
+    env.export(agent, "outside.onnx", command=f"python outside_library.py {steps}")

@@ -1,6 +1,8 @@
 """Wraps a torch module as a model file."""
 
+import contextlib
 import copy
+import io
 import logging
 import warnings
 from pathlib import Path
@@ -12,15 +14,30 @@ import onnx
 import torch
 
 from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.results import versions
-from swarmtag_core.game.scenario import Scenario, TeamName, load_scenario
+from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName, load_scenario
 from swarmtag_core.game.start import start_states
-from swarmtag_core.policy.model import CARD_KEY, FORMAT, Card, Example, Policy
+from swarmtag_core.policy.model import (
+    CARD_KEY,
+    FORMAT,
+    MAX_MODEL_BYTES,
+    SELF_TEST_TOLERANCE,
+    Card,
+    Example,
+    Policy,
+)
 from swarmtag_core.storage.files import write_whole
+from swarmtag_models.export_checks import Inputs, agree, check_module, first_line, run
 
 OPSET, IR_VERSION = 20, 10  # ONNX Runtime 1.23, the last for JetPack 6, reads these
 EXAMPLE_CONTACTS = (0, 1, 5)
+ROWS = 11  # of the batch that is tried: the length of no other axis, so that none passes for it
+PLAIN = (
+    "Use torch's operations alone: `torch.where` in place of an `if` on a tensor, `x.shape[0]` in "
+    "place of `len(x)`, and no `.item()`, NumPy or loop over rows or contacts."
+)
 
 
 def export_policy(
@@ -35,65 +52,127 @@ def export_policy(
     `module(own, contacts, mask, rules)` takes the fields of `Observation` and returns commands.
     One with a `memory_size` takes `memory` too, and returns the commands and the next memory.
     `scenario` and `team` say what it was trained for; without them it is held to suit any.
+    A module that could not fly raises `InputError`, and any file at `path` stays as it was.
     """
-    module = copy.deepcopy(module).cpu().eval()
+    if not isinstance(module, torch.nn.Module):
+        raise InputError(f"Export a torch module, not a {type(module).__name__}.")
+    if team not in TEAMS:
+        raise InputError(f"There is no team '{team}'. {suggest(str(team), TEAMS)}")
+    with _DetachingCopies():
+        module = copy.deepcopy(module).cpu().eval()
+    scenario = load_scenario(scenario) if scenario else None
+    setting = scenario or load_scenario()
+    crowd = _crowd(module, setting, team)
+    tried = check_module(module, crowd)
     card = Card(
         format=FORMAT,
         decision_rate=scenario.clock.decision_rate if scenario else None,
         airframe=msgspec.to_builtins(scenario.airframe) if scenario else None,
         limits=msgspec.to_builtins(scenario.team(team).limits) if scenario else None,
         provenance={"versions": versions("torch", "onnx"), **(provenance or {})},
-        examples=[_example(module, scenario or load_scenario(), team, n) for n in EXAMPLE_CONTACTS],
+        examples=[_example(setting, team, count, count) for count in EXAMPLE_CONTACTS],
     )
-    model = _trace(module, card.examples[-1].observation())
-    onnx.helper.set_model_props(model, {CARD_KEY: msgspec.json.encode(card).decode()})
+    for example in card.examples:
+        example.command = run(module, _inputs(module, example.observation()))[0][0].tolist()
+    try:
+        text = msgspec.json.encode(card).decode()
+    except TypeError as error:
+        raise InputError(f"Provenance must be text, numbers, lists and dicts: {error}.") from None
+    model = _trace(module, crowd)
+    onnx.helper.set_model_props(model, {CARD_KEY: text})
     content = model.SerializeToString()
-    policy = Policy(content, str(path))
+    _check_size(len(content))
+    policy = _load_and_compare(content, str(path), tried)
     write_whole(Path(path), content)
     return policy
 
 
-def _inputs(module: torch.nn.Module, observation: Observation) -> dict[str, torch.Tensor]:
+class _DetachingCopies(torch.overrides.TorchFunctionMode):
+    """Lets `deepcopy` take a module that has kept a tensor from its last training step."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return func(*args, **(kwargs or {}))
+
+
+def _inputs(module: torch.nn.Module, observation: Observation) -> Inputs:
     inputs = {name: torch.from_numpy(array) for name, array in observation._asdict().items()}
     if memory_size := getattr(module, "memory_size", 0):
         inputs["memory"] = torch.zeros(len(observation.own), memory_size)
     return inputs
 
 
-def _example(module: torch.nn.Module, scenario: Scenario, team: TeamName, count: int) -> Example:
-    rng = np.random.default_rng(count)
-    own = np.append(start_states(scenario, 0, count)[0], (0.0, scenario.clock.duration))
+def _example(scenario: Scenario, team: TeamName, count: int, seed: int) -> Example:
+    """With `count` contacts, and no command yet."""
+    rng = np.random.default_rng(seed)
+    own = np.append(start_states(scenario, 0, seed)[0], (0.0, scenario.clock.duration))
     own[col.VELOCITY] = rng.uniform(-3, 3, 3)
     own[[col.ROLL, col.PITCH]] = rng.uniform(-0.05, 0.05, 2)
     contacts = rng.uniform(-3, 3, (count, col.CONTACT_SIZE))
     contacts[:, col.POSITION] = own[col.POSITION] + rng.uniform(-30, 30, (count, 3))
     contacts[:, col.OPPONENT] = np.arange(count) % 2 == 0
     rules = rules_row(scenario, team).tolist()
-    example = Example(own.round(2).tolist(), contacts.round(2).tolist(), rules, [])
-    with torch.no_grad():
-        output = module(*_inputs(module, example.observation()).values())
-    example.command = (output[0] if isinstance(output, tuple) else output)[0].tolist()
-    return example
+    return Example(own.round(2).tolist(), contacts.round(2).tolist(), rules, [])
 
 
-def _trace(module: torch.nn.Module, single: Observation) -> onnx.ModelProto:
-    # An axis of length one in the traced input would be frozen.
-    inputs = _inputs(module, Observation(*(np.repeat(array, 2, axis=0) for array in single)))
+def _crowd(module: torch.nn.Module, scenario: Scenario, team: TeamName) -> Inputs:
+    """A batch of unlike vehicles. No axis has the length one, which tracing would freeze."""
+    rows = [_example(scenario, team, EXAMPLE_CONTACTS[-1], n).observation() for n in range(ROWS)]
+    return _inputs(module, Observation(*map(np.concatenate, zip(*rows, strict=True))))
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_MODEL_BYTES:
+        raise InputError(
+            f"The model would take {size / 1e6:,.1f} MB, and none over {MAX_MODEL_BYTES / 1e6:g} "
+            "MB is loaded. Use fewer or narrower layers."
+        )
+
+
+def _load_and_compare(
+    content: bytes, name: str, tried: list[tuple[Inputs, tuple[torch.Tensor, ...]]]
+) -> Policy:
+    try:
+        policy = Policy(content, name)
+        for inputs, outputs in tried:
+            observation = Observation(*(inputs[field].numpy() for field in Observation._fields))
+            given = policy.act(observation, policy.blank_memory(len(observation.own)))
+            if not agree(
+                tuple(map(torch.tensor, given[: len(outputs)])), outputs, SELF_TEST_TOLERANCE
+            ):
+                raise InputError("it gives other outputs")
+    except InputError as error:
+        cause = str(error).partition("\n")[0].removesuffix(" Export it again.").rstrip(".")
+        raise InputError(
+            f"In ONNX, the network does not do as in torch ({cause}). {PLAIN}"
+        ) from None
+    return policy
+
+
+def _trace(module: torch.nn.Module, inputs: Inputs) -> onnx.ModelProto:
     batch, slots = torch.export.Dim("batch"), torch.export.Dim("slots")
     axes = [{0: batch, 1: slots} if name in ("contacts", "mask") else {0: batch} for name in inputs]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about the exporter's own internals
-        program = torch.onnx.export(
-            module,
-            tuple(inputs.values()),
-            input_names=list(inputs),
-            output_names=["command", "next_memory"] if "memory" in inputs else ["command"],
-            dynamic_shapes=tuple(axes),
-            opset_version=OPSET,
-            verbose=False,
-        )
+    # The exporter warns of its own internals, and prints its graph when it fails.
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+        try:
+            program = torch.onnx.export(
+                module,
+                tuple(inputs.values()),
+                input_names=list(inputs),
+                output_names=["command", "next_memory"] if "memory" in inputs else ["command"],
+                dynamic_shapes=tuple(axes),
+                opset_version=OPSET,
+                verbose=False,
+            )
+        except torch.onnx.OnnxExporterError as error:
+            raise InputError(
+                f"torch cannot export the network ({first_line(error)}). {PLAIN}"
+            ) from error
     assert program is not None
+    weights = (value.const_value for value in program.model.graph.initializers.values())
+    _check_size(sum(weight.nbytes for weight in weights if weight is not None))
     model = program.model_proto
     model.ir_version = IR_VERSION
     # The exporter notes on each part the stack trace that made it, with this machine's paths.

@@ -1,5 +1,6 @@
 """One team's side of the PettingZoo environment, in the form that most RL libraries want."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,18 +10,19 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
-from torch import Tensor, nn
 
 from swarmtag_core import columns as col
-from swarmtag_core.errors import InputError, suggest
-from swarmtag_core.game.scenario import GRAVITY, TEAMS, TeamName
+from swarmtag_core.errors import InputError, SwarmtagWarning, suggest
+from swarmtag_core.game.scenario import GRAVITY, TEAMS, Physics, Scenario, TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.actor.features import Features
 from swarmtag_models.actor.heads import TiltHead
+from swarmtag_models.adapters import FlatPolicy
 from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.export import export_policy
 from swarmtag_models.policies import load_policy
 from swarmtag_models.recipe import Recipe
+from swarmtag_sim.arguments import check_count, check_keywords, reward_weights
 from swarmtag_sim.parallel import SwarmTagEnv, stack_actions
 from swarmtag_sim.referee import TERMS
 
@@ -33,27 +35,36 @@ class TeamEnv(ParallelEnv):
     the default recipe's. Other options are those of `parallel_env`.
     """
 
+    @check_keywords
     def __init__(
         self,
-        *arguments: Any,
+        scenario: Scenario | str | Path = "paper",
+        *,
         team: TeamName = "red",
         opponent: str | Path = "chaser",
         repeat: int = Recipe().repeat,
+        teams: str | None = None,
+        physics: Physics = "jsbsim",
         reward: Mapping[str, float] | None = None,
-        **options: Any,
+        spread: bool = False,
+        render_mode: str | None = None,
     ) -> None:
         if team not in TEAMS:
-            raise InputError(f"There is no team '{team}'. {suggest(team, TEAMS)}")
-        if repeat < 1:
-            raise InputError(f"repeat is {repeat}, but must be at least 1.")
-        weights = {term: getattr(Recipe().reward, term) for term in TERMS} | dict(reward or {})
-        self.game = game = SwarmTagEnv(*arguments, reward=weights, **options)
+            raise InputError(f"There is no team '{team}'. {suggest(str(team), TEAMS)}")
+        if not isinstance(opponent, str | os.PathLike):
+            raise InputError(f"opponent is a shipped policy or an .onnx file, not {opponent!r}.")
+        repeat = check_count("repeat", repeat)
+        self.game = game = SwarmTagEnv(
+            scenario, teams=teams, physics=physics, spread=spread, render_mode=render_mode
+        )
+        defaults = {term: getattr(Recipe().reward, term) for term in TERMS}
+        game.weights = reward_weights(reward, defaults, TERMS)
         self.metadata, self.render_mode = game.metadata, game.render_mode
         self._team, self._repeat, scenario = team, repeat, game.scenario
         (self._other,) = set(TEAMS) - {team}
         policy = load_policy(opponent)
         for warning in policy.check_fit(scenario, self._other):
-            warnings.warn(warning, stacklevel=2)
+            warnings.warn(warning, SwarmtagWarning, stacklevel=3)
         self._opponent = TeamPolicy([policy], game.arenas, self._other)
         senses = scenario.team(team).senses
         self._features, self._head = Features(senses.opponents, senses.mates), TiltHead()
@@ -96,6 +107,7 @@ class TeamEnv(ParallelEnv):
             commands = self._head(*map(torch.from_numpy, (kept[playing], own, rules))).numpy()
             terms = game.arenas.step({self._team: commands, self._other: self._opponent.commands()})
             rewards += terms[0, game.scenario.members(self._team)] @ game.weights
+            game.renderer.show(game.arenas)
 
         playing = game.arenas.playing(self._team)[0]
         self.agents = [a for a, plays in zip(self.possible_agents, playing, strict=True) if plays]
@@ -116,21 +128,19 @@ class TeamEnv(ParallelEnv):
     def render(self) -> np.ndarray | None:
         return self.game.render()
 
-    def export(self, network: nn.Module, path: str | Path, **provenance: Any) -> Policy:
-        """Write a model file for `network`, which maps a batch of observations to actions."""
-        policy = _Wrapped(self._features, network, self._head)
+    def close(self) -> None:
+        self.game.close()
+
+    def export(self, network: Any, path: str | Path, **provenance: Any) -> Policy:
+        """Write a model file for `network`, which maps a batch of observations to actions.
+
+        It is a torch module, or a Stable-Baselines3 algorithm or policy. A module with a
+        `memory_size` maps observations and memories to actions and the next memories.
+        """
+        policy = FlatPolicy(self._features, network, self._head, self._repeat)
         return export_policy(policy, path, self.game.scenario, self._team, provenance)
 
     @torch.inference_mode()
     def _observe(self) -> dict[str, np.ndarray]:
         sensed = map(torch.from_numpy, self.game.arenas.observe(self._team))
         return dict(zip(self.agents, self._features(*sensed).numpy(), strict=True))
-
-
-class _Wrapped(nn.Module):
-    def __init__(self, features: nn.Module, network: nn.Module, head: nn.Module) -> None:
-        super().__init__()
-        self.features, self.network, self.head = features, network, head
-
-    def forward(self, own: Tensor, contacts: Tensor, mask: Tensor, rules: Tensor) -> Tensor:
-        return self.head(self.network(self.features(own, contacts, mask, rules)), own, rules)

@@ -4,7 +4,9 @@ import pytest
 import torch
 
 from swarmtag_core import columns as col
+from swarmtag_core.errors import InputError
 from swarmtag_core.game.observation import Observation
+from swarmtag_models import export
 from swarmtag_models.actor import Actor
 from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.export import export_policy
@@ -76,7 +78,52 @@ def test_the_file_is_portable_and_knows_what_it_was_trained_for(exported, paper)
     model = onnx.load(path)
     onnx.checker.check_model(model)
     assert (model.ir_version, [opset.version for opset in model.opset_import]) == (10, [20])
-    assert b".py" not in path.read_bytes()
+    assert not any(
+        trace in path.read_bytes() for trace in (b".py", b"site-packages", bytes(path.parent))
+    )
     assert [file.name for file in path.parent.iterdir()] == [path.name]
     assert policy.check_fit(paper, "blue") == []
     assert "another airframe" in policy.check_fit(paper.changed(airframe={"mass": 2}), "red")[0]
+
+
+class Formula(torch.nn.Module):
+    def __init__(self, formula):
+        super().__init__()
+        self.formula, self.dropout = formula, torch.nn.Dropout()
+
+    def forward(self, own, contacts, mask, rules):
+        return self.dropout(self.formula(own[:, :4], contacts[..., :4], mask[..., None]))
+
+
+MISTAKES = {
+    r"shape \(11, 1\), not \(11, 4\)": lambda x, c, m: x[:, :1],
+    r"shape \(4,\), not \(1, 4\)": lambda x, c, m: x.squeeze(),
+    "needs a `memory_size`": lambda x, c, m: x[:, None],
+    "float64": lambda x, c, m: x.double(),
+    "fails on zero contacts": lambda x, c, m: c.amax(1),
+    "NaN or infinity for zero contacts": lambda x, c, m: c.mean(1),
+    "NaN or infinity for an ordinary batch": lambda x, c, m: x * torch.nan,
+    "all masked": lambda x, c, m: x + (c / m).sum(1),
+    "it samples": lambda x, c, m: x + 0.01 * torch.randn_like(x),
+    "rows affect each other": lambda x, c, m: x - x.mean(0),
+    "rest of the batch": lambda x, c, m: x * x.shape[0],
+    "torch cannot export": lambda x, c, m: x if x.abs().sum() > 0 else -x,
+}
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_a_mistake_is_named_and_leaves_the_old_file(message, tmp_path, capfd):
+    (path := tmp_path / "policy.onnx").write_text("old")
+    with pytest.raises(InputError, match=message):
+        export_policy(Formula(MISTAKES[message]), path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_dropout_is_no_mistake_but_a_file_too_large_to_load_is(tmp_path, monkeypatch):
+    module, path = Formula(lambda x, c, m: x + c.sum(1)), tmp_path / "policy.onnx"
+    export_policy(module, path)
+    assert module.training
+    monkeypatch.setattr(export, "MAX_MODEL_BYTES", path.stat().st_size - 100)
+    with pytest.raises(InputError, match="fewer or narrower layers"):
+        export_policy(module, path)
