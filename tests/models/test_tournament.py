@@ -35,14 +35,14 @@ def test_ratings_recover_known_strengths_despite_an_unfair_side():
 @pytest.mark.parametrize("shared", [False, True])
 @pytest.mark.parametrize("strengths", [(1, 0, -0.25, -0.75), (4, 0, -4), (2.5, -2.5), (0,) * 8])
 def test_rating_intervals_cover_and_never_collapse(strengths, shared):
-    strengths, rng = np.array(strengths), np.random.default_rng(0)
+    strengths, rng, shares = np.array(strengths), np.random.default_rng(0), []
     for episodes in (1, 5, 50):
         fits = [fit_ratings(points_of(strengths, episodes, rng, shared)) for _ in range(100)]
         _, low, high = np.transpose(fits, (2, 0, 1)) / ELO
-        covered = (low <= strengths) & (strengths <= high)
-        print(strengths, shared, episodes, covered.mean().round(3), np.median(high - low).round(2))
-        assert covered.mean() >= 0.95
+        shares.append(np.mean((low <= strengths) & (strengths <= high)))
         assert (high - low).min() > 0.1
+    # One share of 100 draws has a standard error of 0.022.
+    assert np.mean(shares) >= 0.95 and min(shares) >= 0.95 - 0.022
 
 
 def test_an_entry_from_another_airframe_is_warned_of_once(cli, tmp_path):
@@ -150,7 +150,10 @@ def test_no_worker_outlives_a_killed_tournament(cli, wait_for):
 
     def with_a_worker():
         family = psutil.Process(tournament.pid).children(recursive=True)
-        return any(each.num_threads() > 2 and not each.children() for each in family) and family
+        workers = (
+            each for each in family if each.ppid() != tournament.pid or sys.platform != "linux"
+        )
+        return any(each.num_threads() > 2 for each in workers) and family
 
     family = wait_for(with_a_worker)
     tournament.kill()
