@@ -56,6 +56,8 @@ def run_station(plan: Plan, folder: Path, show: Listener) -> Summary:
 
     `show` is given each status, and after each episode the summary so far.
     """
+    if plan.episodes != 1:  # the intervals need it, and between episodes it would stall the loop
+        import scipy.stats  # noqa: F401
     with ExitStack() as stack:
         return Station(plan, folder, show, stack).run()
 
