@@ -5,20 +5,24 @@ an `if __name__ == "__main__"` guard.
 """
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing import context
 from types import ModuleType
 from typing import Any
 
+_STARTING = threading.Lock()  # or a second thread would put the stand-in back as `__main__`
+
 
 @contextmanager
 def _without_main() -> Iterator[None]:
-    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = main
+    with _STARTING:
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            yield
+        finally:
+            sys.modules["__main__"] = main
 
 
 class _SpawnProcess(context.SpawnProcess):
