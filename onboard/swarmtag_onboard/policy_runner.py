@@ -17,11 +17,12 @@ from swarmtag_core.game.limits import limit_command
 from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_core.live.failsafes import MODEL_TIMEOUT
-from swarmtag_core.live.messages import Inference, unpack_array
+from swarmtag_core.live.messages import Inference, pack_array, unpack_array
 from swarmtag_core.policy.model import ModelError, Policy
 
 LOCKSTEP_TIMEOUT = 5.0  # s of wall time for one run of the model
 HANG_TIMEOUT = 8  # s for a run that cannot be stopped; the simulator waits 10 for an agent
+REPORTED_MEMORY = 256  # floats a decision, on average: a wider memory is reported less often
 
 
 class PolicyRunner:
@@ -33,7 +34,7 @@ class PolicyRunner:
         self._limits = self._rules[0].tolist()
         self._masks: dict[int, np.ndarray] = {}  # by the number of contacts
         self._period = scenario.clock.period
-        self._memory = policy.blank_memory(1)
+        self.memory = policy.blank_memory(1)
         self._sequence = itertools.count()
         self._timed_out = False
         self.running_since: float | None = None
@@ -52,7 +53,7 @@ class PolicyRunner:
         observation = Observation(own[None], seen[None], self._masks[len(seen)], self._rules)
         start = self.running_since = time.perf_counter()
         try:
-            commands, memory = self.policy.act(observation, self._memory)
+            commands, memory = self.policy.act(observation, self.memory)
         except ModelError:
             self._timed_out |= time.perf_counter() - start >= self.policy.patience
             raise
@@ -62,10 +63,13 @@ class PolicyRunner:
         (raw,), state = commands.tolist(), own.tolist()
         if not math.isfinite(sum(raw)):
             raise ModelError("the model gave a command that is not finite")
-        self._memory = memory
+        sequence, reported = next(self._sequence), b""
+        if memory.size and sequence % math.ceil(memory.size / REPORTED_MEMORY) == 0:
+            reported = pack_array(self.memory)
+        self.memory = memory
         roll, pitch, yaw_rate = state[col.ROLL], state[col.PITCH], state[col.YAW_RATE]
         command = limit_command(raw, roll, pitch, self._limits, self._period, yaw_rate)
-        return Inference(contacts, command, seconds, next(self._sequence))
+        return Inference(contacts, command, seconds, sequence, reported)
 
 
 def exit_on_hang(current: Callable[[], PolicyRunner | None]) -> NoReturn:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 import msgspec
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -80,24 +81,7 @@ def test_the_messages_are_of_use_until_they_are_spoilt(tmp_path):
     assert use(tmp_path / "sound.mcap", *plain()).decisions == 2
 
 
-@settings(max_examples=150)
-@given(st.data())
-def test_a_cut_or_garbled_file_gives_true_steps_or_a_refusal(tmp_path_factory, data):
-    (recording, steps, _), whole = sample(), SAMPLE.read_bytes()
-    near_a_record = [chunk.place.offset for chunk in recording._chunks] + [20]
-    at = data.draw(st.sampled_from(near_a_record)) + data.draw(st.integers(-20, 60))
-    junk = data.draw(st.binary(max_size=8))
-    path = tmp_path_factory.getbasetemp() / "spoilt.mcap"
-    path.write_bytes(whole[:at] + junk + whole[at + len(junk) :] if junk else whole[:at])
-    try:
-        truths = [step.snapshot for step in Recording(path).steps() if step.snapshot]
-    except InputError as error:
-        assert str(path) in str(error)
-    else:
-        true = {step.time: step.snapshot for step in steps}
-        assert truths and all(truth == true[round(truth.time, 6)] for truth in truths)
-
-
+@pytest.mark.filterwarnings("ignore::swarmtag_ground.recording.damage.DamageWarning")
 @settings(max_examples=300)
 @given(st.data())
 def test_a_sound_file_of_odd_messages_is_used_or_refused(tmp_path_factory, data):

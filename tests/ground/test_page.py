@@ -1,5 +1,6 @@
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -79,7 +80,8 @@ def test_an_operator_runs_a_match_from_the_page(live, page):
     press("Rematch", "Rematch: 3 of 3 confirmed (1-3)")
     expect(page.locator("#banner")).to_have_text("Red wins, with 1 of 1 in play")
     expect(page.locator("#feed")).to_contain_text("Red 1 tagged blue 2")
-    expect(phase).to_contain_text("on the ground")
+    expect(phase).to_have_text("Episode 2 over · on the ground")
+    expect(page.locator("#red .tags b")).to_have_text("2")
     match.process("agent 2").kill()
     expect(page.locator("#alerts")).to_have_text("Vehicle 2: no word from its agent")
     expect(cell(page, 2, 1)).to_have_text("no agent")
@@ -124,3 +126,19 @@ def test_a_replay_plays_seeks_and_shows_what_a_vehicle_senses(flown, cli, page, 
         page.set_viewport_size(size)
         assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
         page.wait_for_function("() => rates.width === rates.clientWidth")  # drawn anew
+
+
+def test_a_replay_keeps_an_episodes_score_until_the_next_and_says_what_is_lost(cli, page):
+    path = Path(__file__).with_name("format-1-two-episodes.mcap")
+    first = next(event.time for event in Recording(path).events if event.kind == "result")
+    (cli.folder / "cut.mcap").write_bytes(path.read_bytes()[:-6000])
+    replay = cli.start("replay", "cut.mcap", "--headless")
+    page.goto(next(found[0] for line in replay.stderr if (found := re.search(r"http\S+", line))))
+    page.get_by_role("button", name="Pause").click()
+    expect(page.locator("#alerts")).to_contain_text("cut.mcap ends early")
+    for later, phase, fate in ((0.01, "in play", "tagged"), (1, "to the start", re.compile("start"))):
+        page.evaluate(SEEK, first + later)
+        expect(page.locator("#phase")).to_have_text(re.compile(f"Episode 1.* {phase}"))
+        expect(cell(page, 1, 1)).to_have_text(fate)
+        expect(page.locator("#blue .tags b")).to_have_text("1")
+        expect(page.locator("#red .count")).to_have_text("0 of 1")

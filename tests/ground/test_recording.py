@@ -1,16 +1,20 @@
 import csv
 import hashlib
 import json
+import math
 import re
 import shutil
 from contextlib import closing
 from pathlib import Path
 
 import msgspec
+import pandas
+import polars
 import pytest
 from mcap.reader import make_reader
 from pymavlink import mavutil
 
+import swarmtag
 from swarmtag_core.columns import OWN_SIZE
 from swarmtag_core.errors import InputError
 from swarmtag_core.live.messages import Inference
@@ -95,6 +99,9 @@ def test_the_exports_agree_and_keep_hostile_text_as_text(flown, cli):
     attitude, position, target = at
     assert attitude.pitch == pytest.approx(float(row["pitch"]), abs=1e-4)
     assert target.body_yaw_rate == pytest.approx(float(row["command_yaw_rate"]), abs=1e-4)
+    fix = messages[messages.index(position) + 1]
+    assert (fix.get_type(), fix.fix_type, fix.lat) == ("GPS_RAW_INT", 3, position.lat)
+    assert fix.vel == pytest.approx(math.hypot(position.vx, position.vy), abs=1.5)
     assert sum(m.get_type() == "ATTITUDE_TARGET" for m in messages) == len(play)
 
     lines = (folder / "r.acmi").read_text().splitlines()
@@ -146,6 +153,31 @@ def test_a_recording_of_format_1_still_opens_verifies_and_exports(cli):
     assert (verdict["decisions"], verdict["mismatches"]) == (10, 0)
     assert "Blue 2 tagged red 1" in [event.text for event in Recording(path).events]
     assert ",1,red,tagged," in (cli.folder / "r.csv").read_text()
+
+
+def test_each_episode_keeps_the_step_that_ends_it(tmp_path):
+    """Blue tagged red, and then red blue. The station moved on within the step of each tag."""
+    path = Path(__file__).with_name("format-1-two-episodes.mcap")
+    swarmtag.replay(path, csv=tmp_path / "r.csv", acmi=tmp_path / "r.acmi")
+    recording = swarmtag.load(path)
+    for table in (pandas.read_csv(tmp_path / "r.csv"), pandas.DataFrame(recording.table())):
+        last = table[table.match_phase == "play"].groupby(["episode", "vehicle"]).last()
+        assert list(last.fate) == ["tagged", "in play", "in play", "tagged"]
+    lines = (tmp_path / "r.acmi").read_text().splitlines()
+    assert [line[0] for line in lines if "Disabled=1" in line] == ["1", "2"]
+    (step,) = recording.steps(*[last.time.min()] * 2)
+    assert (step.status.episode, step.status.score.blue.tags) == (0, 1)
+
+
+def test_the_table_is_the_csv_with_one_type_to_a_column(flown, tmp_path):
+    rows = swarmtag.load(flown).table()
+    assert all(len({type(row[name]) for row in rows}) == 1 for name in rows[0])
+    swarmtag.replay(flown, csv=tmp_path / "r.csv")
+    written, table = pandas.read_csv(tmp_path / "r.csv"), pandas.DataFrame(rows)
+    assert (list(written), written.shape) == (list(table), polars.DataFrame(rows).shape)
+    numbers = table.select_dtypes("number")
+    pandas.testing.assert_frame_equal(written[list(numbers)], numbers)
+    assert table.policy[table.vehicle == 1].iloc[-1].startswith("=1+1")  # no spreadsheet's guard
 
 
 def test_what_is_no_recording_is_refused(flown, tmp_path):

@@ -6,8 +6,8 @@ import sys
 import psutil
 import pytest
 
+from swarmtag_ground.recording.layout import PATTERN
 from swarmtag_ground.recording.reader import Recording
-from swarmtag_ground.recording.recorder import PATTERN
 
 
 def test_the_command_line_operates_a_run_with_the_same_processes(live, cli):

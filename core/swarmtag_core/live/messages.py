@@ -89,6 +89,7 @@ class Inference(msgspec.Struct, frozen=True):
     command: Command
     seconds: float  # of inference, by the wall clock
     sequence: int | None = None  # decisions that its memory had seen before; 0 for a blank one
+    memory: bytes = b""  # as it went in, so that a lost report leaves the next one checkable
 
 
 class Report(Wire, frozen=True):

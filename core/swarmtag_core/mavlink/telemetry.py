@@ -8,6 +8,8 @@ from swarmtag_core.frames import Fix, to_fix
 from swarmtag_core.mavlink import Message, mav
 
 MAX_SPEED = 327  # m/s, which fills the field
+UNKNOWN = 65_535
+SATELLITES = 12
 
 
 def attitude(state: Sequence[float], milliseconds: int) -> Message:
@@ -19,3 +21,13 @@ def global_position(state: Sequence[float], milliseconds: int, origin: Fix) -> M
     height, heading = round(-state[col.DOWN] * 1000), int(math.degrees(state[col.YAW]) % 360 * 100)
     fix = to_fix(origin, *state[col.POSITION])
     return mav.MAVLink_global_position_int_message(milliseconds, *fix, height, *velocity, heading)
+
+
+def raw_gps(state: Sequence[float], milliseconds: int, origin: Fix) -> Message:
+    north, east, _ = state[col.VELOCITY]
+    speed = round(min(math.hypot(north, east), MAX_SPEED) * 100)
+    course = round(math.degrees(math.atan2(east, north)) * 100) % 36_000
+    fix, kind = to_fix(origin, *state[col.POSITION]), mav.GPS_FIX_TYPE_3D_FIX
+    return mav.MAVLink_gps_raw_int_message(
+        milliseconds * 1000, kind, *fix, UNKNOWN, UNKNOWN, speed, course, SATELLITES
+    )

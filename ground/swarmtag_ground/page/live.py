@@ -10,6 +10,7 @@ from typing import NamedTuple
 from swarmtag_core.live.messages import Report
 from swarmtag_ground.control.actions import Control, Receipt
 from swarmtag_ground.control.events import Event
+from swarmtag_ground.control.progress import Entries
 from swarmtag_ground.control.status import Status
 from swarmtag_ground.page.scenes import Ask, Intro, PageScene, make_scene
 from swarmtag_ground.recording.layout import Header
@@ -31,12 +32,15 @@ class LiveFeed:
     def __init__(self, header: Header, view: LiveState) -> None:
         self.intro = Intro(header)
         self.view = view
+        self._played: Entries | None = None
         self._requests: queue.SimpleQueue[tuple[Control, Future[Receipt]]] = queue.SimpleQueue()
         self._next: Future[None] = Future()
 
     # On the match's thread.
 
     def publish(self, view: LiveState) -> None:
+        if view.status.phase == "play":
+            self._played = view.status.entries
         self.view = view
         published, self._next = self._next, Future()
         published.set_result(None)
@@ -56,7 +60,11 @@ class LiveFeed:
         new = view.event_count - ask.events
         scene.events = view.events[-new:] if new > 0 else ()
         scene.event_count, scene.heard = view.event_count, view.heard
+        scene.played = self._played
         return scene, view
+
+    async def damage(self) -> list[str]:
+        return []
 
     async def control(self, control: Control, patience: float) -> Receipt:
         """The receipt once every vehicle has confirmed, or as it stands after `patience` s."""

@@ -1,8 +1,11 @@
 """Feeds the page from a recording."""
 
+import asyncio
+
 from swarmtag_core.errors import InputError
 from swarmtag_core.live.messages import Report
 from swarmtag_ground.control.actions import Control, Receipt
+from swarmtag_ground.control.progress import Entries
 from swarmtag_ground.page.scenes import PAST, Ask, Intro, PageScene, make_scene
 from swarmtag_ground.recording.reader import Recording
 
@@ -23,7 +26,19 @@ class ReplayFeed:
             if step.time >= now - REPORT_LIFE:
                 reports |= step.reports
         period = self.intro.header.scenario.clock.period
-        return make_scene(steps, reports, steps[-1].status, ask, period), None
+        scene = make_scene(steps, reports, steps[-1].status if steps else None, ask, period)
+        if scene.truth and scene.truth.over:
+            scene.played = self._played(now)
+        return scene, None
+
+    async def damage(self) -> list[str]:
+        """Apart from the scenes, which do not wait while every byte is checked."""
+        return await asyncio.to_thread(lambda: list(map(str, self._recording.damage)))
 
     async def control(self, control: Control, patience: float) -> Receipt:
         raise InputError("This is a replay, which takes no controls.")
+
+    def _played(self, now: float) -> Entries | None:
+        begun = [e.time for e in self.intro.events if e.kind == "play" and e.time <= now + 1e-6]
+        step = next(self._recording.steps(begun[-1], begun[-1]), None) if begun else None
+        return step.status.entries if step and step.status else None

@@ -8,6 +8,7 @@ import msgspec
 from swarmtag_core import columns as col
 from swarmtag_core.live.messages import Report, Snapshot, pack_array, unpack_array
 from swarmtag_ground.control.events import Event
+from swarmtag_ground.control.progress import Entries
 from swarmtag_ground.control.status import Status
 from swarmtag_ground.recording.layout import Header
 from swarmtag_ground.recording.reader import Step
@@ -57,6 +58,7 @@ class PageScene(msgspec.Struct):
     rows: dict[int, Row]
     past: list[Past]
     chosen: Report | None
+    played: Entries | None = None  # the policies of the last episode to have begun
     events: Sequence[Event] = ()
     event_count: int = 0
     heard: float = 0.0  # Unix time at which a live station had the truth

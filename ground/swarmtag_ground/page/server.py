@@ -43,6 +43,8 @@ class Feed(Protocol):
     async def scene(self, ask: Ask, shown: object) -> tuple[PageScene, object]:
         """A scene, and what to pass as `shown` to get the one after it."""
 
+    async def damage(self) -> list[str]: ...
+
     async def control(self, control: Control, patience: float) -> Receipt: ...
 
 
@@ -76,6 +78,7 @@ class PageServer:
     async def _serve(self, listener: socket.socket) -> None:
         app = web.Application(middlewares=[self._guard], client_max_size=MAX_REQUEST_BYTES)
         app.router.add_get("/feed", self._watch)
+        app.router.add_get("/damage", self._damage)
         app.router.add_post("/control", self._control)
         app.router.add_get("/{name:[^/]*}", self._file)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=FAREWELL / 3)
@@ -105,6 +108,9 @@ class PageServer:
             charset="utf-8",
             headers=HEADERS,
         )
+
+    async def _damage(self, request: web.Request) -> web.Response:
+        return web.json_response(await self._feed.damage(), headers=HEADERS)
 
     async def _watch(self, request: web.Request) -> web.StreamResponse:
         page = web.WebSocketResponse(max_msg_size=MAX_REQUEST_BYTES, compress=False)

@@ -25,6 +25,7 @@ def write_acmi(recording: Recording, file: TextIO) -> None:
         f"0,DataSource=swarmtag\n0,Title=Tag {header.scenario.red.size} v "
         f"{header.scenario.blue.size}\n"
     )
+    damage = recording.damage_by_step()
     told: dict[int, set[str]] = {vehicle: set() for vehicle in header.teams}
     for time, truth, _, status in recording.steps():
         if truth is None:
@@ -59,6 +60,8 @@ def write_acmi(recording: Recording, file: TextIO) -> None:
             kind = "Bookmark" if event.kind in ("play", "tag", "result") else "Message"
             fields = [kind, *(f"{vehicle:x}" for vehicle in event.vehicles), _as_text(event.text)]
             lines.append(f"0,Event={'|'.join(fields)}")
+        if time in damage:
+            lines.append(f"0,Event=Bookmark|{_as_text(damage[time])}")
         file.write("\n".join(lines) + "\n")
 
 

@@ -1,5 +1,8 @@
 """What a recording holds. Messages are MessagePack, and log times are the simulator's."""
 
+import re
+import zlib
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
@@ -8,7 +11,11 @@ from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.live.plan import Entry
 
 FORMAT = 1
+PATTERN = "recording*.mcap"  # the files of a run
 HEADER = "swarmtag"  # the metadata record whose key `header` is a `Header`, as JSON
+CLOSING = "swarmtag.end"  # the header again, and whether the run is `continued` in another file
+MODEL_TYPE = "application/onnx"
+CHUNK_BYTES = 1_000_000  # at most, before compression: a seek unpacks whole chunks
 ENCODING = "msgpack"
 LAST_TIME = 10**17  # ns, or three years
 
@@ -45,3 +52,17 @@ class Header(msgspec.Struct, frozen=True):
 def to_nanoseconds(seconds: float) -> int:
     """Whole microseconds, so that two ways of reckoning one step give one log time."""
     return round(seconds * 1e6) * 1000
+
+
+def checksum(header: str) -> str:
+    """MCAP has none for metadata."""
+    return f"{zlib.crc32(header.encode()):08x}"
+
+
+def file_name(number: int) -> str:
+    return "recording.mcap" if number == 1 else f"recording-{number:03}.mcap"
+
+
+def file_number(path: Path) -> int:
+    numbered = re.fullmatch(r"recording-(\d{3,5})\.mcap", path.name)
+    return int(numbered[1]) if numbered else 1

@@ -1,28 +1,39 @@
 """Reads a recording: one file, or all those of a run as one."""
 
-import hashlib
 import itertools
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+from mcap.records import Message
 
 from swarmtag_core.errors import InputError
 from swarmtag_core.live.messages import Report, Snapshot
+from swarmtag_core.storage.versioned import DamagedError
 from swarmtag_ground.control.events import Event
 from swarmtag_ground.control.status import Status
 from swarmtag_ground.recording import layout
+from swarmtag_ground.recording.blocks import UNREADABLE, Block
 from swarmtag_ground.recording.checks import fits
-from swarmtag_ground.recording.parts import ChunkPlace, Part
-from swarmtag_ground.recording.recorder import PATTERN
+from swarmtag_ground.recording.damage import (
+    DAMAGED,
+    ENDS_EARLY,
+    MISSING,
+    Damage,
+    DamageWarning,
+    merged,
+)
+from swarmtag_ground.recording.parts import Part
 from swarmtag_ground.recording.table import make_table
 from swarmtag_ground.recording.writer import keep_report
 
 CACHED_BYTES = 64_000_000  # of unpacked chunks
 
-Entry = tuple[int, int, bytes]  # log time, channel, message
+type Entry = tuple[int, int, bytes, str]  # log time, channel, message, file name
 
 _DECODERS: dict[int, msgspec.msgpack.Decoder[Any]] = {
     layout.TRUTH: msgspec.msgpack.Decoder(Snapshot),
@@ -54,6 +65,8 @@ class Step(NamedTuple):
 class Recording:
     """A recorded match, or a recorded episode of an evaluation. `swarmtag.load` opens one.
 
+    All that is whole is read. Meeting what is not gives a `DamageWarning`, and `damage` lists it.
+
     Attributes:
         path: The run's folder, or the one file.
         header: The scenario, the seed, each vehicle's team, the policies and the versions.
@@ -63,33 +76,46 @@ class Recording:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        parts = [Part(file) for file in (sorted(path.glob(PATTERN)) if path.is_dir() else [path])]
-        headers = [part.header for part in parts if part.header]
-        if not headers:
-            raise InputError(
-                f"{path} holds no swarmtag recording. Name a run's folder, or an .mcap file in it."
-            )
-        if len({header.run for header in headers}) > 1:
-            raise InputError(f"{path} holds recordings of several runs. Name one of the files.")
-        self.header, self._parts = headers[0], parts
-        chunks = (chunk for part in parts for chunk in part.chunks)
-        self._chunks = sorted(chunks, key=lambda chunk: chunk.start)
+        files = (
+            sorted(path.glob(layout.PATTERN), key=layout.file_number) if path.is_dir() else [path]
+        )
+        self._parts = {file: Part(file) for file in files}
+        self.header = _header_of(path, list(self._parts.values()))
+        blocks = (block for part in self._parts.values() for block in part.blocks)
+        self._blocks = sorted(blocks, key=lambda block: block.start)
         self._cache: dict[object, list[Entry]] = {}
         self._cached_bytes = 0
+        self._found: list[Damage] = []
+        self._warned = True  # not yet: a warning needs the recording open
         first, last = self._earliest(layout.TRUTH), self._latest(layout.TRUTH, layout.LAST_TIME)
         if first is None or last is None:
-            raise InputError(f"{path} ends before the simulator's first step.")
+            raise InputError(f"{path} ends, or is damaged, before the simulator's first step.")
         self.start, self.end = first[0] / 1e9, last[0] / 1e9
+        self._found += self._check_files()
+        self._warned = False
+        self._note()
+
+    @property
+    def damage(self) -> list[Damage]:
+        """What cannot be read, in order of time. The first use checks every byte."""
+        return merged([*self._found, *self._checked], 1.5 * self.header.scenario.clock.period)
+
+    def damage_by_step(self) -> dict[float, str]:
+        """The same in words, by the time of the last whole step before it, or else of the first."""
+        said: dict[float, list[str]] = {}
+        for damage in self.damage:
+            said.setdefault(self.last_truth(damage.start or 0.0), []).append(str(damage))
+        return {time: " ".join(texts) for time, texts in said.items()}
 
     @cached_property
     def events(self) -> list[Event]:
         """Tags, results, changes of phase, controls and alerts, in order of time."""
         events = [
-            self._decode(channel, data)
-            for chunk in self._chunks
-            if layout.EVENTS in chunk.channels
-            for _, channel, data in self._unpack(chunk)
-            if channel == layout.EVENTS
+            event
+            for block in self._blocks
+            if self._may_hold(block, layout.EVENTS)
+            for entry in self._unpack(block)
+            if entry[1] == layout.EVENTS and (event := self._decode(entry))
         ]
         return sorted(events, key=lambda event: event.time)
 
@@ -102,12 +128,10 @@ class Recording:
 
     def model(self, sha256: str) -> bytes:
         """The content of the ONNX file that flew under this hash."""
-        for part in self._parts:
-            if model := part.attachment(f"{sha256}.onnx"):
-                if hashlib.sha256(model).hexdigest() != sha256:
-                    raise InputError(f"{self.path} is damaged: a model does not match its hash.")
+        for part in self._parts.values():
+            if model := part.models().get(sha256):
                 return model
-        raise InputError(f"{self.path} does not hold the model {sha256[:12]}.")
+        raise DamagedError(f"{self.path} does not hold the model {sha256[:12]} whole.")
 
     def steps(self, start: float = 0.0, end: float = layout.LAST_TIME / 1e9) -> Iterator[Step]:
         """The steps in order, from `start` to `end` inclusive, in the simulator's seconds."""
@@ -115,13 +139,15 @@ class Recording:
         status, previous = (self._before(c, first) for c in (layout.STATUS, layout.TRUTH))
         for at, entries in itertools.groupby(self._entries(first, last), key=lambda e: e[0]):
             snapshot, reports = None, dict[int, Report]()
-            for _, channel, data in entries:
-                if channel == layout.TRUTH:
-                    snapshot = self._decode(channel, data)
-                elif channel == layout.STATUS:
-                    status = self._decode(channel, data)
-                elif channel == layout.AGENTS:
-                    for vehicle, report in self._decode(channel, data).items():
+            for entry in entries:
+                if not (message := entry[1] != layout.EVENTS and self._decode(entry)):
+                    continue
+                if entry[1] == layout.TRUTH:
+                    snapshot = message
+                elif entry[1] == layout.STATUS:
+                    status = message
+                else:
+                    for vehicle, report in message.items():
                         keep_report(reports, vehicle, report)
             if snapshot or reports:
                 yield Step(at / 1e9, snapshot, reports, _status_of(snapshot, previous, status))
@@ -134,57 +160,136 @@ class Recording:
 
     def _before(self, channel: int, time: int) -> Any:
         entry = self._latest(channel, time - 1)
-        return self._decode(*entry[1:]) if entry else None
+        return self._decode(entry) if entry else None
 
     def _entries(self, first: int, last: int) -> Iterator[Entry]:
         """Chunks overlap in time, as a report may come after the next step's truth."""
         pending: list[Entry] = []
-        for chunk in self._chunks:
-            if chunk.end < first or chunk.start > last:
+        for block in self._blocks:
+            if block.end < first or block.start > last:
                 continue
             pending.sort(key=lambda entry: entry[0])
-            yield from (entry for entry in pending if entry[0] < chunk.start)
-            pending = [entry for entry in pending if entry[0] >= chunk.start]
-            pending += (entry for entry in self._unpack(chunk) if first <= entry[0] <= last)
+            yield from (entry for entry in pending if entry[0] < block.start)
+            pending = [entry for entry in pending if entry[0] >= block.start]
+            pending += (entry for entry in self._unpack(block) if first <= entry[0] <= last)
         yield from sorted(pending, key=lambda entry: entry[0])
 
     def _earliest(self, channel: int) -> Entry | None:
         found: list[Entry] = []
-        for chunk in self._chunks:
-            if found and min(found)[0] <= chunk.start:
+        for block in self._blocks:
+            if found and min(found)[0] <= block.start:
                 break
-            found += (entry for entry in self._unpack(chunk) if entry[1] == channel)
+            found += (entry for entry in self._unpack(block) if entry[1] == channel)
         return min(found, default=None)
 
     def _latest(self, channel: int, until: int) -> Entry | None:
         best: Entry | None = None
-        begun = (chunk for chunk in self._chunks if chunk.start <= until)
-        for chunk in sorted(begun, key=lambda chunk: chunk.end)[::-1]:
-            if best and chunk.end <= best[0]:
+        begun = (block for block in self._blocks if block.start <= until)
+        for block in sorted(begun, key=lambda block: block.end)[::-1]:
+            if best and block.end <= best[0]:
                 break
-            for entry in self._unpack(chunk):
+            for entry in self._unpack(block):
                 if entry[1] == channel and (best[0] if best else 0) <= entry[0] <= until:
                     best = entry
         return best
 
-    def _unpack(self, chunk: ChunkPlace) -> list[Entry]:
-        if chunk.place not in self._cache:
+    def _may_hold(self, block: Block, channel: int) -> bool:
+        topics = self._parts[block.place.path].topics
+        return not block.channels or layout.TOPICS[channel - 1] in map(topics.get, block.channels)
+
+    def _unpack(self, block: Block) -> list[Entry]:
+        if (entries := self._cache.get(block.place)) is None:
             if self._cached_bytes > CACHED_BYTES:
                 self._cache, self._cached_bytes = {}, 0
-            entries = [(m.log_time, m.channel_id, m.data) for m in chunk.messages()]
-            self._cache[chunk.place] = entries
-            self._cached_bytes += sum(len(data) for _, _, data in entries)
-        return self._cache[chunk.place]
+            entries = self._cache[block.place] = self._read(block)
+            self._cached_bytes += sum(len(entry[2]) for entry in entries)
+        return entries
 
-    def _decode(self, channel: int, data: bytes) -> Any:
+    def _read(self, block: Block) -> list[Entry]:
+        path = block.place.path
+        topics = self._parts[path].topics.items()
+        ours = {key: layout.TOPICS.index(t) + 1 for key, t in topics if t in layout.TOPICS}
         try:
-            message = _DECODERS[channel].decode(data)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise InputError(f"{self.path} is damaged: {error}") from None
-        if not fits(message, self.header):
-            topic = layout.TOPICS[channel - 1]
-            raise InputError(f"{self.path} is damaged: a message of {topic} is of no such match.")
-        return message
+            messages = [record for record in block.records() if isinstance(record, Message)]
+            if not all(
+                block.start <= m.log_time <= block.end <= layout.LAST_TIME for m in messages
+            ):
+                raise ValueError("a chunk's times are wrong")
+        except UNREADABLE:
+            self._note(_lost(block))
+            return []
+        return [
+            (message.log_time, ours[message.channel_id], message.data, path.name)
+            for message in messages
+            if message.channel_id in ours
+        ]
+
+    def _decode(self, entry: Entry) -> Any:
+        """None for a message that is of no such match."""
+        time, channel, data, file = entry
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            if fits(message := _DECODERS[channel].decode(data), self.header):
+                return message
+        self._note(Damage(file, DAMAGED, time / 1e9, time / 1e9))
+        return None
+
+    def _note(self, *found: Damage) -> None:
+        self._found += found
+        if self._found and not self._warned:
+            self._warned = True
+            text = " ".join([f"{self.path} is not whole.", *map(str, self.damage)])
+            warnings.warn(text, DamageWarning, skip_file_prefixes=(str(Path(__file__).parent),))
+
+    @cached_property
+    def _checked(self) -> list[Damage]:
+        return [_lost(block) for block in self._blocks if not block.is_whole()] + [
+            Damage(path.name, "holds a damaged model", steps_lost=False)
+            for path, part in self._parts.items()
+            if None in part.models().values()
+        ]
+
+    def _check_files(self) -> Iterator[Damage]:
+        parts, number, reached = list(self._parts.values()), 0, None
+        absent = MISSING if self.path.is_dir() else "was not opened (name the run's folder)"
+        for index, part in enumerate(parts):
+            expected, number = number + 1, layout.file_number(part.path)
+            if number > expected:
+                names = " to ".join(map(layout.file_name, sorted({expected, number - 1})))
+                yield Damage(names, absent, reached, _start_of(parts[index:]))
+            yield from part.damage
+            reached = max((block.end / 1e9 for block in part.blocks), default=reached)
+            if not part.finished:
+                yield Damage(part.path.name, ENDS_EARLY, reached, _start_of(parts[index + 1 :]))
+        if parts[-1].continued:
+            yield Damage(layout.file_name(number + 1), absent, reached)
+        elif parts[-1].finished and parts[-1].continued is None and self.header.source == "match":
+            status = self._before(layout.STATUS, layout.LAST_TIME)
+            if not (status and status.phase == "done"):
+                problem = "is not the run's end (it was interrupted, or a later file is missing)"
+                yield Damage(parts[-1].path.name, problem, reached)
+
+
+def _header_of(path: Path, parts: list[Part]) -> layout.Header:
+    headers = [part.header for part in parts if part.header]
+    if len({header.run for header in headers}) > 1:
+        raise InputError(f"{path} holds recordings of several runs. Name one of the files.")
+    if headers:
+        return headers[0]
+    if any(part.damage for part in parts):
+        raise DamagedError(f"{path} has no whole swarmtag header, without which it cannot be read.")
+    if parts and not parts[0].is_mcap:
+        raise InputError(f"{parts[0].path} is not an MCAP file.")
+    raise InputError(
+        f"{path} holds no swarmtag recording. Name a run's folder, or an .mcap file in it."
+    )
+
+
+def _start_of(parts: list[Part]) -> float | None:
+    return min((block.start / 1e9 for part in parts for block in part.blocks), default=None)
+
+
+def _lost(block: Block) -> Damage:
+    return Damage(block.place.path.name, DAMAGED, block.start / 1e9, block.end / 1e9)
 
 
 def _status_of(

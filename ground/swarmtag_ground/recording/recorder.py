@@ -9,10 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from swarmtag_core.errors import InputError
-from swarmtag_ground.recording.layout import Header
+from swarmtag_ground.recording.layout import Header, file_name
 from swarmtag_ground.recording.writer import MessageBatch, RecordingFile
 
-PATTERN = "recording*.mcap"
 BATCH_SECONDS = 0.4  # of wall time. A killed process loses about this much
 MAX_BACKLOG = 100  # batches
 FILE_BATCHES = 1500  # MCAP keeps a file's index in memory, so a long run goes on in a new file
@@ -57,25 +56,24 @@ class Recorder:
         if self.problem:
             return
         try:
+            if self._file and self._file.batches >= FILE_BATCHES:
+                self._close_file(continued=True)
             self._file = self._file or self._open_file()
             self._file.write(batch)
-            if self._file.batches >= FILE_BATCHES:
-                self._close_file()
         except OSError as error:
             self.problem = f"The recording has stopped: {error.strerror}"
             self._file = None  # more bytes after half a record would spoil what is there
 
     def _open_file(self) -> RecordingFile:
         """The next free name, so that a new ground process overwrites nothing."""
-        later = (f"recording-{number:03}.mcap" for number in itertools.count(2))
-        paths = (self._folder / name for name in itertools.chain(["recording.mcap"], later))
+        paths = (self._folder / file_name(number) for number in itertools.count(1))
         models = {
             entry.sha256: self._folder / "models" / f"{entry.sha256}.onnx"
             for entry in self._header.offered
         }
         return RecordingFile(next(p for p in paths if not p.exists()), self._header, models)
 
-    def _close_file(self) -> None:
+    def _close_file(self, continued: bool = False) -> None:
         file, self._file = self._file, None
         if file:
-            file.close()
+            file.close(continued)

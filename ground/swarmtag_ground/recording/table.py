@@ -35,6 +35,7 @@ COLUMNS: dict[str, type] = {
     **{f"estimated_{name}": float for name in STATE},
     **{f"command_{name}": float for name in ("roll_rate", "pitch_rate", "yaw_rate", "thrust")},
     "inference_seconds": float,
+    "damage": str,
 }
 PLAY_STATUSES = {
     col.IN_PLAY: "in play",
@@ -69,7 +70,7 @@ def _rows(recording: Recording) -> Iterator[list[object]]:
     """A gap is None."""
     header = recording.header
     names = {entry.sha256: entry.name for entry in reversed(header.offered)}
-    vehicles = list(header.teams)
+    vehicles, damage = list(header.teams), recording.damage_by_step()
     for time, truth, reports, status in recording.steps():
         if truth is None:
             continue
@@ -86,7 +87,7 @@ def _rows(recording: Recording) -> Iterator[list[object]]:
                 )
             row = [time, episode, phase, vehicle, team, *calls, *states[index]]
             row += _report_cells(reports[vehicle], names) if vehicle in reports else []
-            yield row + [None] * (len(COLUMNS) - len(row))
+            yield [*row, *[None] * (len(COLUMNS) - len(row) - 1), damage.get(time)]
 
 
 def _report_cells(report: Report, names: dict[str, str]) -> list[object]:

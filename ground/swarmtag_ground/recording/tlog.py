@@ -1,6 +1,7 @@
 """Exports a MAVLink telemetry log for each vehicle, made from its agent's reports."""
 
 import struct
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -25,7 +26,7 @@ LARGEST = 1e6  # of any figure, so that a position fits its field
 
 
 def write_tlogs(recording: Recording, folder: Path) -> None:
-    header = recording.header
+    header, damage = recording.header, recording.damage_by_step()
     if max(header.teams) > MAX_VEHICLES:
         raise InputError(f"MAVLink has ids for {MAX_VEHICLES} vehicles only. Use --csv or --acmi.")
     codecs = {v: mav.MAVLink(None, v, AUTOPILOT_COMPONENT) for v in header.teams}
@@ -34,12 +35,17 @@ def write_tlogs(recording: Recording, folder: Path) -> None:
     last: dict[int, Report] = {}
     for count, step in enumerate(recording.steps(), 1):
         stamp = struct.pack(">Q", round((header.epoch + step.time) * 1e6))
-        for vehicle, report in step.reports.items():
-            codec = codecs[vehicle]
-            for message in _messages(report, last.get(vehicle), step.time, hover_throttle):
+        for vehicle, codec in codecs.items():
+            messages: list[Message] = []
+            if report := step.reports.get(vehicle):
+                messages += _messages(report, last.get(vehicle), step.time, hover_throttle)
+                last[vehicle] = report
+            if step.time in damage:
+                lines = textwrap.wrap(damage[step.time], TEXT_BYTES)
+                messages += (_text(mav.MAV_SEVERITY_ERROR, line) for line in lines)
+            for message in messages:
                 buffers[vehicle] += stamp + message.pack(codec)
                 codec.seq = (codec.seq + 1) % 256
-            last[vehicle] = report
         if count % BUFFER_STEPS == 0:
             _append(buffers, folder)
     _append(buffers, folder)
@@ -57,17 +63,21 @@ def _messages(
     )
     if last is None or (last.phase, last.problem) != (report.phase, report.problem):
         severity = mav.MAV_SEVERITY_WARNING if report.problem else mav.MAV_SEVERITY_INFO
-        text = (report.problem or report.phase).encode("ascii", "replace")
-        yield mav.MAVLink_statustext_message(severity, text[:TEXT_BYTES])
+        yield _text(severity, report.problem or report.phase)
     for own in unpack_array(report.own, col.OWN_SIZE).tolist():
         if _is_tellable(own):
             yield telemetry.attitude(own, milliseconds)
             yield telemetry.global_position(own, milliseconds, SITE)
+            yield telemetry.raw_gps(own, milliseconds, SITE)
     if report.decision and _is_tellable(report.decision.command):
         *rates, thrust = report.decision.command
         yield mav.MAVLink_attitude_target_message(
             milliseconds, RATES_AND_THRUST, (1, 0, 0, 0), *rates, thrust * hover_throttle
         )
+
+
+def _text(severity: int, text: str) -> Message:
+    return mav.MAVLink_statustext_message(severity, text.encode("ascii", "replace")[:TEXT_BYTES])
 
 
 def _is_tellable(values: Sequence[float]) -> bool:

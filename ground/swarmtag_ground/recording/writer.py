@@ -12,8 +12,6 @@ from swarmtag_ground.control.status import Status
 from swarmtag_ground.control.vehicle_monitor import SILENCE
 from swarmtag_ground.recording import layout
 
-CHUNK_BYTES = 1_000_000  # at most, before compression: a seek unpacks whole chunks
-
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -33,9 +31,11 @@ class RecordingFile:
         self.batches = 0
         self._unattached = dict(models)
         self._file = path.open("xb")
-        self._writer = Writer(self._file, CHUNK_BYTES)
+        self._writer = Writer(self._file, layout.CHUNK_BYTES)
         self._writer.start()
-        self._writer.add_metadata(layout.HEADER, {"header": msgspec.json.encode(header).decode()})
+        text = msgspec.json.encode(header).decode()
+        self._header = {"header": text, "crc32": layout.checksum(text)}
+        self._writer.add_metadata(layout.HEADER, self._header)
         for topic in layout.TOPICS:
             self._writer.register_channel(topic, layout.ENCODING, schema_id=0)
 
@@ -43,7 +43,7 @@ class RecordingFile:
         for _, status in batch.statuses:
             for entry in status.entries.values():
                 if model := self._unattached.pop(entry.sha256, None):
-                    name, media_type = f"{entry.sha256}.onnx", "application/onnx"
+                    name, media_type = f"{entry.sha256}.onnx", layout.MODEL_TYPE
                     self._writer.add_attachment(0, 0, name, media_type, model.read_bytes())
         items: list[tuple[float, int, object]] = [
             *((time, layout.STATUS, status) for time, status in batch.statuses),
@@ -57,8 +57,10 @@ class RecordingFile:
         self._writer.flush()
         self.batches += 1
 
-    def close(self) -> None:
+    def close(self, continued: bool = False) -> None:
         with self._file:
+            closing = self._header | {"continued": "yes" if continued else "no"}
+            self._writer.add_metadata(layout.CLOSING, closing)
             self._writer.finish()
 
 

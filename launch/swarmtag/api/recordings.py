@@ -2,11 +2,13 @@
 
 import secrets
 import signal
-from collections.abc import Callable
-from contextlib import closing
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 from swarmtag.api.arguments import AnyPath, Headless, Listen, PagePort
 from swarmtag.api.entry_points import About, public
@@ -15,6 +17,7 @@ from swarmtag_core.errors import CheckError, InputError
 from swarmtag_core.live.plan import LOOPBACK
 from swarmtag_core.storage.files import explained
 from swarmtag_core.storage.folders import make_folder
+from swarmtag_ground.recording.damage import Damage, DamageWarning
 
 if TYPE_CHECKING:
     from swarmtag_ground.recording.reader import Recording
@@ -27,33 +30,53 @@ type RecordingPath = Annotated[
 
 @dataclass
 class Verification(Outcome):
-    """How the recorded commands compare with what their models give."""
+    """How the recorded commands compare with what their models give.
+
+    Attributes:
+        decisions: How many commands were checked.
+        mismatches: How many of them differ.
+        unchecked: Commands that cannot be checked, as the model's memory or the model is lost.
+        damage: What of the recording cannot be read. Its commands are in none of the counts.
+    """
 
     decisions: int = 0
     mismatches: int = 0
+    unchecked: int = 0
     largest_difference: float = 0.0
     first_mismatch: str = ""
+    damage: list[Damage] = field(default_factory=list)
 
     def _content(self) -> object:
-        return vars(self)
+        return asdict(self)
 
     def __rich__(self) -> str:
         if self.mismatches:
-            return (
+            verdict = (
                 f"{self.mismatches:,} of {self.decisions:,} commands differ from their models'. "
                 f"The first: {self.first_mismatch}."
             )
-        return (
-            f"All {self.decisions:,} commands match their models. "
-            f"The largest difference is {self.largest_difference:.2g}."
+        else:
+            which = (
+                "The {:,} commands checked"
+                if self.unchecked or self.damage
+                else "All {:,} commands"
+            )
+            verdict = (
+                f"{which.format(self.decisions)} match their models. "
+                f"The largest difference is {self.largest_difference:.2g}."
+            )
+        unchecked = (
+            f"{self.unchecked:,} more cannot be checked: the model, or a report that its memory "
+            "rests on, is lost."
         )
+        return "\n".join([verdict, *[unchecked] * bool(self.unchecked), *map(str, self.damage)])
 
 
 @public
 def load(path: RecordingPath = None) -> Recording:
-    """Open a recording."""
+    """Open a recording, to read its steps, its events or its table."""
+    from swarmtag_ground.recording.layout import PATTERN
     from swarmtag_ground.recording.reader import Recording
-    from swarmtag_ground.recording.recorder import PATTERN
 
     if path is not None:
         return Recording(Path(path))
@@ -74,47 +97,68 @@ def replay(
     listen: Listen = None,
     headless: Headless = False,
 ) -> Verification | None:
-    """Export or verify a recording, or else show it in the page until Ctrl-C."""
+    """Export or verify a recording, or else show it in the page until Ctrl-C.
+
+    Of a damaged recording, all that is whole is exported and verified. It then ends in an error
+    that says what is lost.
+    """
     from swarmtag.terminal.console import say
     from swarmtag_ground.recording.acmi import write_acmi
     from swarmtag_ground.recording.table import write_csv
+
+    if not (acmi or csv or tlog or verify):
+        _serve(load(path), listen, port, headless)
+    with warnings.catch_warnings(action="ignore", category=DamageWarning):
+        recording = load(path)
+        for write, file in ((write_acmi, acmi), (write_csv, csv)):
+            if file:
+                with (
+                    _new(Path(file)) as partial,
+                    partial.open("w", encoding="utf-8", newline="") as text,
+                ):
+                    write(recording, text)
+                say(f"Wrote {file}")
+        if tlog:
+            _write_tlogs(recording, Path(tlog))
+            say(f"Wrote a log for each vehicle in {tlog}")
+        verification = _verify(recording) if verify else None
+    if damage := recording.damage:
+        lines = [f"{recording.path} is not whole. All that is whole was read.", *map(str, damage)]
+        raise CheckError("\n  ".join(lines)).after(verification)
+    if verification and verification.mismatches:
+        raise CheckError("The recording differs from its models.").after(verification)
+    if verification and not verification.decisions:
+        raise CheckError("No command could be checked.").after(verification)
+    return verification
+
+
+@contextmanager
+def _new(path: Path) -> Iterator[Path]:
+    """Where to write what becomes `path` once it is whole: half would pass for a short match."""
+    with explained(path, "Name another file."):
+        if path.exists(follow_symlinks=False):
+            raise FileExistsError("File exists")
+    with explained(path), TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        yield (partial := Path(folder, path.name))
+        partial.rename(path)
+
+
+def _write_tlogs(recording: Recording, folder: Path) -> None:
     from swarmtag_ground.recording.tlog import write_tlogs
 
-    recording = load(path)
-    for write, file in ((write_acmi, acmi), (write_csv, csv)):
-        if file:
-            _export(recording, write, Path(file))
-            say(f"Wrote {file}")
-    if tlog:
-        make_folder(Path(tlog), "Choose another --tlog.")
-        write_tlogs(recording, Path(tlog))
-        say(f"Wrote a log for each vehicle in {tlog}")
-    if not (acmi or csv or tlog or verify):
-        _serve(recording, listen, port, headless)
-    return _verify(recording) if verify else None
-
-
-def _export(recording: Recording, write: Callable[[Recording, TextIO], None], path: Path) -> None:
-    with (
-        explained(path, "Name another file."),
-        path.open("x", encoding="utf-8", newline="") as file,
-    ):
-        try:
-            write(recording, file)
-            file.flush()
-        except BaseException:
-            path.unlink()  # half an export would pass for a short match
-            raise
+    make_folder(folder, "Choose another --tlog.")
+    with explained(folder), TemporaryDirectory(prefix=".partial-", dir=folder) as partial:
+        write_tlogs(recording, Path(partial))
+        for log in list(Path(partial).iterdir()):
+            log.rename(folder / log.name)
 
 
 def _verify(recording: Recording) -> Verification:
     from swarmtag.replay.verification import verify
 
     verification = verify(recording)
-    if not verification.decisions:
+    if not (verification.decisions or verification.unchecked or verification.damage):
         raise InputError(f"{recording.path} holds no decision to verify: play never began.")
-    if verification.mismatches:
-        raise CheckError("The recording differs from its models.").after(verification)
     return verification
 
 

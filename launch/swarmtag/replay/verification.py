@@ -1,45 +1,109 @@
 """Feeds each agent's recorded inputs through its model, with the agent's own code."""
 
+from functools import cache
+
+import numpy as np
+
 from swarmtag.api.recordings import Verification
 from swarmtag_core import columns as col
-from swarmtag_core.live.messages import unpack_array
+from swarmtag_core.game.limits import Command
+from swarmtag_core.live.messages import Inference, unpack_array
 from swarmtag_core.policy.model import SELF_TEST_TOLERANCE, Policy
+from swarmtag_core.storage.versioned import DamagedError
 from swarmtag_ground.recording.reader import Recording
 from swarmtag_onboard.policy_runner import PolicyRunner
 
 TOLERANCE = SELF_TEST_TOLERANCE  # another processor rounds differently
+FARTHEST = 1e30  # the difference from a command that is not finite, which JSON cannot hold
 
 
 def verify(recording: Recording) -> Verification:
+    @cache
+    def policy_of(sha256: str) -> Policy | None:
+        try:
+            return Policy(recording.model(sha256), f"The recorded model {sha256[:12]}")
+        except DamagedError:
+            if not recording.damage:
+                raise
+            return None
+
     header, verdict = recording.header, Verification()
-    policies: dict[str, Policy] = {}
-    runners: dict[int, tuple[tuple[int, str], PolicyRunner]] = {}
-    for step in recording.steps():
-        for vehicle, report in step.reports.items():
+    reruns: dict[tuple[int, int, str], _AgentRerun] = {}
+    for time, truth, reports, _ in recording.steps():
+        step = round(truth.score.seconds / header.scenario.clock.period) if truth else None
+        for vehicle, report in reports.items():
             if not (decision := report.decision):
                 continue
-            if report.policy not in policies:
-                name = f"The recorded model {report.policy[:12]}"
-                policies[report.policy] = Policy(recording.model(report.policy), name)
-            runner_key = (report.episode, report.policy)  # each starts with a blank memory
-            if vehicle not in runners or runners[vehicle][0] != runner_key:
-                runner = PolicyRunner(
-                    policies[report.policy], header.scenario, header.teams[vehicle]
-                )
-                runners[vehicle] = runner_key, runner
-            own = unpack_array(report.own, col.OWN_SIZE)[0]
-            command = runners[vehicle][1].decide(own, decision.contacts).command
-            gaps = [abs(a - b) for a, b in zip(command, decision.command, strict=True)]
+            command = None
+            if policy := policy_of(report.policy):
+                if (key := (vehicle, report.episode, report.policy)) not in reruns:
+                    runner = PolicyRunner(policy, header.scenario, header.teams[vehicle])
+                    reruns[key] = _AgentRerun(runner)
+                own = unpack_array(report.own, col.OWN_SIZE)[0]
+                command = reruns[key].decide(own, decision, step)
+            if command is None:
+                verdict.unchecked += 1
+                continue
+            difference = _difference(command, decision.command)
             verdict.decisions += 1
-            verdict.largest_difference = max(verdict.largest_difference, *gaps)
-            if not all(gap <= TOLERANCE for gap in gaps):
+            verdict.largest_difference = max(verdict.largest_difference, difference)
+            if difference > TOLERANCE:
                 verdict.mismatches += 1
                 verdict.first_mismatch = verdict.first_mismatch or (
-                    f"vehicle {vehicle} at {step.time:.2f} s sent {_show(decision.command)}, "
+                    f"vehicle {vehicle} at {time:.2f} s sent {_show(decision.command)}, "
                     f"but its model gives {_show(command)}"
                 )
+    verdict.damage = recording.damage
     return verdict
 
 
-def _show(command: tuple[float, ...]) -> str:
+class _AgentRerun:
+    """One vehicle's model in one episode, with its memory as far as the reports show it."""
+
+    def __init__(self, runner: PolicyRunner) -> None:
+        self._runner = runner
+        self._blank = runner.memory
+        self._due = 0  # the number of the decision that the memory is ready for
+
+    def decide(self, own: np.ndarray, sent: Inference, step: int | None) -> Command | None:
+        """What the model gives, or None where its memory cannot be known."""
+        runner = self._runner
+        if size := runner.policy.memory_size:
+            if sent.sequence is None:
+                return self._decide_unnumbered(own, sent, step)
+            if sent.sequence == 0:
+                runner.memory = self._blank
+            elif sent.sequence != self._due:
+                if len(sent.memory) != self._blank.nbytes:
+                    return None
+                runner.memory = unpack_array(sent.memory, size)
+            self._due = sent.sequence + 1
+        return runner.decide(own, sent.contacts).command
+
+    def _decide_unnumbered(
+        self, own: np.ndarray, sent: Inference, step: int | None
+    ) -> Command | None:
+        """After a step with no decision, the memory may be as it was, further on, or blank."""
+        runner = self._runner
+        if step == self._due:
+            self._due += 1
+            return runner.decide(own, sent.contacts).command
+        self._due = -1
+        tries = []
+        for memory in (runner.memory, self._blank):
+            runner.memory = memory
+            tries.append((runner.decide(own, sent.contacts).command, runner.memory))
+        command, runner.memory = min(tries, key=lambda each: _difference(each[0], sent.command))
+        if _difference(command, sent.command) <= TOLERANCE:
+            return command
+        runner.memory = tries[0][1]
+        return None
+
+
+def _difference(command: Command, sent: Command) -> float:
+    gaps = [abs(a - b) for a, b in zip(command, sent, strict=True)]
+    return max(gap if gap < FARTHEST else FARTHEST for gap in gaps)
+
+
+def _show(command: Command) -> str:
     return f"({', '.join(f'{value:.4f}' for value in command)})"

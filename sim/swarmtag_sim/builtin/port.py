@@ -3,9 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from swarmtag_core import columns as col
 from swarmtag_core.firmware.px4 import MODES, Px4, custom_mode
-from swarmtag_core.frames import Fix, to_fix
+from swarmtag_core.frames import Fix
 from swarmtag_core.mavlink import AUTOPILOT_COMPONENT, Message, mav, telemetry
 from swarmtag_core.mavlink.link import Link
 from swarmtag_sim.builtin.commander import Commander
@@ -127,8 +126,5 @@ class Port:
                 3,
             )
         if stream == mav.MAVLINK_MSG_ID_GPS_RAW_INT:
-            fix, unknown = to_fix(self._origin, *state[col.POSITION]), 65_535
-            return mav.MAVLink_gps_raw_int_message(
-                milliseconds * 1000, mav.GPS_FIX_TYPE_3D_FIX, *fix, *[unknown] * 4, 12
-            )
+            return telemetry.raw_gps(state, milliseconds, self._origin)
         return telemetry.global_position(state, milliseconds, self._origin)

@@ -38,6 +38,12 @@ class Page {
     this.world.eventCount = 0;
     write(byId("connection"), ...(this.timeline ? ["Replay", ""] : ["● Live", "live"]));
     this.ask();
+    if (this.timeline) this.learnDamage();
+  }
+
+  async learnDamage() {
+    this.world.damage = await (await fetch("damage")).json();
+    showScore(this.world);
   }
 
   disconnect(error) {

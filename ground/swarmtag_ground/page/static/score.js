@@ -21,13 +21,15 @@ export function showAbout({ header, scenario }) {
 export function showScore(world) {
   const { status, truth, scenario } = world;
   if (!status) return;
-  const score = world.begun ? truth.score : null;
+  // An episode's score stands until the next one begins.
+  const score = truth?.episode >= 0 ? truth.score : null;
+  const entries = (score && !world.playing && world.played) || status.entries;
   for (const team of ["red", "blue"]) {
     const part = (selector) => byId(team).querySelector(selector);
     const size = scenario[team].size;
     const left = score ? score[team].survivors : size;
     const pips = Math.min(size, MOST_PIPS);
-    write(part(".policy"), status.entries[team].name);
+    write(part(".policy"), entries[team].name);
     write(part(".tags b"), `${score ? score[team].tags : 0}`);
     write(part(".count"), `${left} of ${size}`);
     const outs = Array.from({ length: pips }, (_, i) => i >= Math.ceil((left * pips) / size));
@@ -35,16 +37,19 @@ export function showScore(world) {
   }
   write(byId("clock"), minutes(Math.ceil(scenario.clock.duration - (score?.seconds ?? 0) - 1e-6)));
   const phase = status.hold ? "on hold" : PHASES[world.playing ? "play" : status.phase];
+  const { episode } = score ? truth : status;
   const of = status.episodes > 1 && !world.span ? ` of ${status.episodes}` : "";
-  write(byId("phase"), `Episode ${status.episode + 1}${of} · ${phase}`);
+  write(byId("phase"), `Episode ${episode + 1}${episode < status.episode ? " over" : of} · ${phase}`);
   byId("clock").parentElement.classList.toggle("hold", status.hold);
-  showAlerts(status.alerts);
+  showAlerts(status.alerts, world.damage);
   showEvents(world);
 }
 
-function showAlerts(alerts) {
+function showAlerts(alerts, damage) {
   const lines = alerts.slice(0, MOST_ALERTS).map(({ vehicles, cause }) => naming(vehicles, cause));
   if (alerts.length > MOST_ALERTS) lines.push(`${alerts.length - MOST_ALERTS} more, in the feed`);
+  if (damage.length > MOST_ALERTS) lines.unshift(`${damage.length - MOST_ALERTS} more: see replay --verify`);
+  lines.unshift(...damage.slice(0, MOST_ALERTS));
   fill(byId("alerts"), lines, (line) => element("li", "", line));
 }
 
@@ -60,6 +65,6 @@ function showEvents(world) {
     return line;
   });
   const last = events.find(({ kind }) => kind === "result" || kind === "play");
-  byId("banner").hidden = last?.kind !== "result" || world.status.phase === "staging";
+  byId("banner").hidden = last?.kind !== "result";
   write(byId("banner"), last?.text ?? "", last?.team ?? "");
 }

@@ -21,6 +21,7 @@ export class World {
       .flatMap((team) => Object.entries(header.teams).filter((instance) => instance[1] === team))
       .map(([id, team], index) => ({ id: Number(id), team, index }));
     this.past = [];
+    this.damage = [];
     this.eventCount = 0;
     this.chosen = null;
   }
@@ -28,7 +29,7 @@ export class World {
   /** `afresh` says that the scene's past replaces the one known. */
   take(scene, afresh) {
     const { truth, status } = scene;
-    Object.assign(this, { truth, status, report: scene.chosen });
+    Object.assign(this, { truth, status, report: scene.chosen, played: scene.played });
     if (!this.span) {
       this.events = [...this.events, ...scene.events].slice(-FEED_EVENTS);
       this.eventCount = scene.event_count;
