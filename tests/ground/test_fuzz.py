@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swarmtag.replay.verification import verify
+from swarmtag.reruns.verification import verify
 from swarmtag_core.errors import InputError
 from swarmtag_ground.control.actions import Action, Control
 from swarmtag_ground.control.match import Match

@@ -136,7 +136,10 @@ def test_a_replay_keeps_an_episodes_score_until_the_next_and_says_what_is_lost(c
     page.goto(next(found[0] for line in replay.stderr if (found := re.search(r"http\S+", line))))
     page.get_by_role("button", name="Pause").click()
     expect(page.locator("#alerts")).to_contain_text("cut.mcap ends early")
-    for later, phase, fate in ((0.01, "in play", "tagged"), (1, "to the start", re.compile("start"))):
+    for later, phase, fate in (
+        (0.01, "in play", "tagged"),
+        (1, "to the start", re.compile("start")),
+    ):
         page.evaluate(SEEK, first + later)
         expect(page.locator("#phase")).to_have_text(re.compile(f"Episode 1.* {phase}"))
         expect(cell(page, 1, 1)).to_have_text(fate)

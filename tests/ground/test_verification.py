@@ -1,5 +1,6 @@
 """`replay --verify` on a model with a memory, whose reports may be lost."""
 
+import pkgutil
 from contextlib import closing
 from pathlib import Path
 
@@ -90,3 +91,9 @@ def test_a_sound_model_passes_and_the_unchecked_are_counted_apart(verify, flight
 def test_a_model_that_differs_only_in_what_it_remembers_fails(verify, flight):
     with pytest.raises(CheckError, match="differs from its models"):
         verify(flown_stride=0.002, **flight)
+
+
+def test_no_module_takes_the_place_of_a_public_function_when_it_is_imported():
+    assert not {module.name for module in pkgutil.iter_modules(swarmtag.__path__)} & set(
+        swarmtag.__all__
+    )

@@ -59,7 +59,7 @@ def evaluate(
             if folder:
                 played.save(folder)
             if folder and record:
-                from swarmtag.replay.eval_recording import record_worst
+                from swarmtag.reruns.eval_recording import record_worst
 
                 scores = played.scores
                 record_worst(rules, policies, physics, seed, scores, worst_for, record, folder)

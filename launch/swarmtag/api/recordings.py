@@ -154,7 +154,7 @@ def _write_tlogs(recording: Recording, folder: Path) -> None:
 
 
 def _verify(recording: Recording) -> Verification:
-    from swarmtag.replay.verification import verify
+    from swarmtag.reruns.verification import verify
 
     verification = verify(recording)
     if not (verification.decisions or verification.unchecked or verification.damage):
