@@ -31,12 +31,11 @@ def write_acmi(recording: Recording, file: TextIO) -> None:
         if truth is None:
             continue
         lines = [f"#{time:.3f}"]
+        current = not status or status.episode == truth.episode  # or else the calls are stale
         transforms, vehicles = _transforms(truth), list(header.teams)
         for index, (vehicle, team) in enumerate(header.teams.items()):
             target, cone = truth.holding[index], header.scenario.team(team).tag
-            out = truth.play_statuses[index] != col.IN_PLAY and not (
-                status and status.phase == "staging"
-            )
+            out = current and truth.play_statuses[index] != col.IN_PLAY
             holds = target != col.NOBODY and not (out or truth.over)
             properties = {
                 "Type=Air+Rotorcraft",

@@ -295,9 +295,10 @@ def _lost(block: Block) -> Damage:
 def _status_of(
     truth: Snapshot | None, previous: Snapshot | None, status: Status | None
 ) -> Status | None:
-    """The station may trail the referee as play begins, and has moved on as it ends."""
+    """Play is when the referee says so. The station calls it early, and moves on as it ends."""
     if not (truth and status):
         return status
     if truth.over and (not previous or (previous.over and previous.episode == truth.episode)):
-        return status
+        early = status.phase == "play" and status.episode > truth.episode
+        return msgspec.structs.replace(status, phase="staging") if early else status
     return msgspec.structs.replace(status, phase="play", episode=truth.episode, score=truth.score)
