@@ -5,11 +5,13 @@ The page, the operator link and the disk each have a thread, and the match waits
 
 import math
 import os
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -104,6 +106,8 @@ class Station:
 
     def run(self) -> Summary:
         match, at, summarised = self._match, self._at, 0
+        # The first summary needs it, and the import would hold the match up between episodes.
+        threading.Thread(target=import_module, args=("scipy.stats",), daemon=True).start()
         while match.progress.phase != "done":
             time.sleep(NAP)
             self._hub.wait(max(at["view"] + VIEW_GAP[1] - time.monotonic(), 0))
