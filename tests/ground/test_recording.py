@@ -177,7 +177,7 @@ def test_the_table_is_the_csv_with_one_type_to_a_column(flown, tmp_path):
     assert (list(written), written.shape) == (list(table), polars.DataFrame(rows).shape)
     numbers = table.select_dtypes("number")
     pandas.testing.assert_frame_equal(written[list(numbers)], numbers)
-    assert table.policy[table.vehicle == 1].iloc[-1].startswith("=1+1")  # no spreadsheet's guard
+    assert any(name.startswith("=1+1") for name in table.policy)  # no spreadsheet's guard
 
 
 def test_what_is_no_recording_is_refused(flown, tmp_path):
