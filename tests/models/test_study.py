@@ -11,6 +11,7 @@ from swarmtag_models.experiments import conditions
 from swarmtag_models.experiments.conditions import check_unchanged
 from swarmtag_models.experiments.league import plan_league
 from swarmtag_models.experiments.study.design import SHIPPED, load_study, plan_trials
+from swarmtag_models.experiments.study.trial import load_result
 from swarmtag_models.policies import load_policy, policy_path
 from swarmtag_models.training.matchmaker import Matchmaker
 
@@ -115,6 +116,21 @@ def test_an_edit_of_the_users_code_in_mid_run_is_refused(tmp_path, monkeypatch, 
     monkeypatch.delitem(sys.modules, code.stem)  # as when Python starts again
     with pytest.raises(InputError, match="edited after the run"):
         getattr(swarmtag, command)("tiny.toml", out="out", workers=1)
+
+
+def test_a_result_of_the_first_release_counts_as_done(tmp_path):
+    text = STUDY.replace("[3, 4]", "[0]").partition("[arms")[0] + "[arms.a]\nbest_response = true"
+    (trial,) = plan(tmp_path, text)
+    stored = {
+        "scoring": "5701bf5768e975a38f388244185b0d3df25f3e747e85af8506de40d25c90104f",
+        "trained_episodes": 86,
+        "figures": {"red": {"tags": 0.25}, "blue": {"tags": 0.75}},
+        "scene": [{"team": "red", "fate": 1, "places": [[-10.4, -19.1, -63.1]]}],
+        "format": 1,
+    }
+    trial.folder.mkdir(parents=True)
+    (trial.folder / "result.json").write_text(json.dumps(stored))
+    assert load_result(trial).scene[0].play_status == 1
 
 
 def test_a_study_as_windows_saves_it_is_the_same(tmp_path):

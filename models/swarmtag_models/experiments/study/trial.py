@@ -29,7 +29,7 @@ RESPONSE_SEEDS = 2**32  # above every trial's seed, so that no two runs start al
 type Policies = dict[TeamName, Policy]
 
 
-class Track(msgspec.Struct):
+class Track(msgspec.Struct, rename={"play_status": "fate"}):
     team: TeamName
     play_status: int
     places: list[tuple[float, float, float]]  # north, east and down, at each decision
