@@ -1,39 +1,34 @@
-PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-KERNELS := core/swarmtag_core/columns.py core/swarmtag_core/game/limits.py $(wildcard sim/swarmtag_sim/*.py)
+KERNELS := $(shell find core sim -name '*.py')
 
-.PHONY: match test check constraints
+.PHONY: match test check constraints flying developing
 
-match: .venv/.flying .venv/.kernels  ## Fly 8 v 16. More options go in ARGS.
+match: flying .venv/.kernels  ## Fly 8 v 16. More options go in ARGS.
 	$(BIN)/swarmtag match $(ARGS)
 
-test: .venv/.developing .venv/.kernels
+test: developing .venv/.kernels
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-check: .venv/.developing
+check: developing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Pins for every supported Python and platform. It needs uv on the PATH.
-constraints:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.14 \
-		--no-header --no-annotate --quiet --output-file constraints.txt
+# Pins for every platform. ARGS=--upgrade takes the latest of each.
+constraints: developing
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal \
+		--no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+flying:
+	@scripts/set_up.sh
 
-.venv/.flying: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
-	@touch $@
-
-.venv/.developing: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[train,ray,dev]"
-	@touch $@ .venv/.flying
+developing:
+	@scripts/set_up.sh train,ray,dev
 
 # Numba's cache notices a change in a compiled function's own file, but not in one that it calls.
-.venv/.kernels: $(KERNELS) | $(BIN)/python
+.venv/.kernels: $(KERNELS)
 	@find core sim models -name '*.nb[ic]' -delete
 	@touch $@
+
+.NOTPARALLEL:
