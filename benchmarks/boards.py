@@ -48,7 +48,7 @@ def new_lab(patient=True):
 
 def timed(what, lab, *arguments, status=0):
     began = time.monotonic()
-    result, _ = lab.swarmtag(*arguments, status=status)
+    result, _ = lab.cli(*arguments, status=status)
     print(f"{what}: {time.monotonic() - began:.1f} s", flush=True)
     return result["boards"]
 
@@ -97,13 +97,13 @@ def python(command):
         host = lab.add(bare=True)
         host.set_python(f'exec {" ".join(command)} -S "$@"')
         timed("first set-up", lab, "flash", "champion")
-        (row,) = lab.swarmtag("boards")[0]["boards"]
+        (row,) = lab.cli("boards")[0]["boards"]
         assert host.start_model() == row["model"]["sha256"]
         print(row["machine"], "Python", row["python"], f"{row['model']['latency'] * 1000:.2f} ms")
         print(*sorted(path.stem for path in host.root.glob("libraries/*/*.dist-info")))
         print(int(host.ssh(f"du -s -B1 ~/{ROOT}").split()[0]) // 10**6, "MB")
         match = ("match", "--teams", "1v1", "--blue", "hover", "--headless", "--speed", "max")
-        result, _ = lab.swarmtag(*match)
+        result, _ = lab.cli(*match)
         print("match:", result["red"]["tags"], "tags,", result["missed_decisions"], "missed")
 
 
@@ -135,12 +135,12 @@ def exercise_unit(lab, host):
 
     wait_for(lambda: "yes" in host.ssh("test -S $XDG_RUNTIME_DIR/systemd/private && echo yes || :"))
     for model in ("evader", "hover"):
-        lab.swarmtag("flash", model)
-    assert lab.swarmtag("boards")[0]["boards"][0]["watchdog"]
+        lab.cli("flash", model)
+    assert lab.cli("boards")[0]["boards"][0]["watchdog"]
     complaints = host.ssh("systemd-analyze --user verify swarmtag.service 2>&1")
     assert not complaints, complaints
     arguments = ("match", "--teams", "1v1", "--blue", "chaser", "--headless")
-    result, _ = lab.swarmtag(*arguments, "--red", "hover", "--speed", "max")
+    result, _ = lab.cli(*arguments, "--red", "hover", "--speed", "max")
     assert show("ActiveState") == "inactive"
     print("match flown, and the unit stopped;", result["missed_decisions"], "decisions missed")
 
@@ -148,7 +148,7 @@ def exercise_unit(lab, host):
     agent = running_agent(0)
     status = Path(f"/proc/{agent.pid}/status").read_text()
     assert agent.uids().effective == UID and "NoNewPrivs:\t1" in status
-    wait_for(lambda: lab.swarmtag("boards")[0]["boards"][0]["agent"] == "armed")
+    wait_for(lambda: lab.cli("boards")[0]["boards"][0]["agent"] == "armed")
     for restarts, number in enumerate((signal.SIGKILL, signal.SIGSTOP), 1):
         began = time.monotonic()
         agent.send_signal(number)

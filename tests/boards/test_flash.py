@@ -22,20 +22,6 @@ def models(lab):
     return [host.model() for host in lab.hosts]
 
 
-def test_a_bare_board_is_set_up_from_wheels(new_lab):
-    host = new_lab.add(bare=True)
-    new_lab.cli("flash", "chaser")
-    assert host.start_model() == load_policy("chaser").sha256
-    assert 50 < int(host.ssh("du -sm ~").split()[0]) < 300
-
-    # Wheels that the program cannot run on never replace those that it can.
-    host.vehicle["wheels"] = "no-wheels"
-    new_lab.write_fleet()
-    _, said = new_lab.cli("flash", "hover", status=2)
-    assert "No module named" in said
-    assert host.start_model() == load_policy("chaser").sha256
-
-
 def test_a_makers_own_wheel_and_provider_are_used_and_no_reset_costs_the_model(new_lab):
     host = new_lab.add(provider="cuda", wheels="own")
     (wheels := new_lab.folder / "own").mkdir()
@@ -204,3 +190,38 @@ def test_an_unknown_host_key_is_refused(new_lab):
     _, said = new_lab.cli("flash", "hover", status=3)
     assert "Host key verification failed" in said
     assert not host.root.exists()
+
+
+def test_a_new_program_goes_live_only_with_its_teams_model(new_lab, write_model):
+    hosts = [new_lab.add(wheels="own"), new_lab.add(wheels="own")]
+    (wheels := new_lab.folder / "own").mkdir()
+    new_lab.cli("flash", "hover")
+    with zipfile.ZipFile(wheels / "x-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("xmod.py", "")
+
+    def state():
+        kept = ("programs/*", "libraries/*")
+        return [
+            [(host.root / "program").readlink(), host.record()]
+            + [path for pattern in kept for path in host.root.glob(pattern)]
+            for host in hosts
+        ]
+
+    before = state()
+    too_slow = write_model([], decision_rate=1e9)
+    assert "over half of a" in new_lab.cli("flash", too_slow, status=2)[1]
+    assert state() == before
+
+    # The first board switches, and must go back when the second refuses to.
+    with socket.socket(type=socket.SOCK_DGRAM) as held:
+        held.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{held.getsockname()[1]}"
+        hosts[1].vehicle |= {"link": f"udpin:{address}", "far_end": f"udpout:{address}"}
+        new_lab.write_fleet()
+        assert "Team red is as it was" in new_lab.cli("flash", "chaser", status=2)[1]
+    assert state() == before
+
+    new_lab.cli("flash", "chaser")
+    for host in hosts:
+        assert host.model() == "chaser" and (host.root / "program/libraries/xmod.py").exists()
+        assert len([*host.root.glob("programs/*"), *host.root.glob("libraries/*")]) == 2

@@ -21,7 +21,6 @@ from swarmtag_ground.flashing.wheels import (
     WheelCache,
     libraries_digest,
     list_wheels,
-    read_wheel,
 )
 
 PATIENCE = 15.0  # s for which a board may stall
@@ -115,7 +114,7 @@ class Board:
         return Manifest(__version__, pack_program().digest, libraries, python, provider)
 
     async def install(self, facts: Facts, cache: WheelCache, reset: bool) -> None:
-        """Send whatever of the program and its libraries is missing or out of date."""
+        """Send what is missing or out of date. It replaces nothing until the model is switched."""
         if facts.python < OLDEST_PYTHON:
             raise InputError(
                 f"Its Python is {facts.target.version}, but the agent needs 3.10 or later. "
@@ -129,7 +128,7 @@ class Board:
             self.step = "gathering wheels"
             wheels = await cache.gather(facts.target) if self._wheels is None else self._wheels
         self.step = "installing"
-        archive, contents = pack_program().archive, [read_wheel(wheel) for wheel in wheels or ()]
+        archive, contents = pack_program().archive, [cache.read(wheel) for wheel in wheels or ()]
         order = {
             "do": "install",
             "manifest": wanted,

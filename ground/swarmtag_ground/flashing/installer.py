@@ -3,10 +3,12 @@
 It needs only the standard library: no pip and no venv. It reads as Python 3.6, so that it can say
 that a board's Python is too old. Each order is a line of JSON: `look`, `install` or `enter`.
 
-    program -> programs/X    swarmtag, swarmtag_onboard, `run` and manifest.json
+    program -> programs/X    swarmtag_core, swarmtag_onboard, `run` and manifest.json
     libraries/Y              the unpacked wheels
 
-Both are made beside the live ones and tried, and then one rename makes them live.
+Both are made beside the live ones and tried. A board's first are live at once. Any later ones are a
+candidate, whose own updater checks the model. It makes them live by renaming the folder's link
+`forward` to `program`, and goes back with `back`. What is not live at the end is removed.
 """
 
 import contextlib
@@ -27,7 +29,7 @@ import time
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, Dict
+from typing import Any, Dict, Iterator, Optional
 
 Order = Dict[str, Any]
 
@@ -164,7 +166,7 @@ def pulse(done: threading.Event) -> None:
             os.write(1, f"\n{MARK}\n".encode())
 
 
-def install(order: Order) -> Order:
+def install(order: Order) -> Path:
     """The archives follow the order: the program's, then wheels unless the old libraries stay."""
     done = threading.Event()
     pulses = threading.Thread(target=pulse, args=[done], daemon=True)
@@ -182,16 +184,17 @@ def install(order: Order) -> Order:
         (program / "libraries").symlink_to(libraries)
         (program / "manifest.json").write_text(json.dumps(dict(order["manifest"], format=FORMAT)))
         try_program(program, libraries, order)
-        link = program / "link"
-        link.symlink_to(program.relative_to(ROOT))
+        (program / "forward").symlink_to(program.relative_to(ROOT))
+        if PROGRAM.exists():
+            (program / "back").symlink_to(os.readlink(PROGRAM))
         sync("-f", ROOT)
-        link.replace(PROGRAM)
-        sync(ROOT)
+        if not PROGRAM.exists():
+            (program / "forward").replace(PROGRAM)
+            sync(ROOT)
     finally:
-        tidy()
         done.set()
         pulses.join()
-    return {}
+    return program
 
 
 def tidy() -> None:
@@ -201,30 +204,49 @@ def tidy() -> None:
             shutil.rmtree(folder)
 
 
-def enter(order: Order) -> Order:
-    run = str(PROGRAM / "run")
-    os.execv(run, [run, "-m", *order["arguments"]])
+def enter(order: Order, installed: Optional[Path]) -> None:
+    """Hand the conversation to a module of the program, to its end."""
+    run = str((installed or PROGRAM) / "run")
+    command = [run, "-m", *order["arguments"]]
+    if not installed or installed.samefile(PROGRAM):
+        os.execv(run, command)
+    signal.alarm(0)  # the limit passes to the child, as it does through exec
+    subprocess.run(
+        [*command, "candidate"], close_fds=False, preexec_fn=lambda: signal.alarm(SILENCE)
+    )
 
 
 def say(message: Order) -> None:
     print("\n" + MARK + json.dumps(message), flush=True)
 
 
-def main() -> None:
-    orders = {"look": look, "install": install, "enter": enter}
+def orders() -> Iterator[Order]:
     while True:
         signal.alarm(SILENCE)
         line = sys.stdin.buffer.readline()
         if not line.endswith(b"\n"):
             return
         if line.strip():
-            order = json.loads(line)
-            try:
-                say(orders[order["do"]](order))
-            except (OSError, zipfile.BadZipFile, zlib.error) as error:
-                cause = getattr(error, "strerror", None) or error
-                say({"type": "Refusal", "reason": f"{ROOT}: {cause}."})
-                return
+            yield json.loads(line)
+
+
+def main() -> None:
+    installed = None
+    with contextlib.ExitStack() as at_end:
+        try:
+            for order in orders():
+                if order["do"] == "look":
+                    say(look(order))
+                elif order["do"] == "install":
+                    at_end.callback(tidy)
+                    installed = install(order)
+                    say({})
+                else:
+                    enter(order, installed)
+                    return
+        except (OSError, zipfile.BadZipFile, zlib.error) as error:
+            cause = getattr(error, "strerror", None) or error
+            say({"type": "Refusal", "reason": f"{ROOT}: {cause}."})
 
 
 if __name__ == "__main__":

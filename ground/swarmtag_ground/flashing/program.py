@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 PACKAGES = ("swarmtag_core", "swarmtag_onboard")
-SUFFIXES = {".py", ".toml", ".service"}
+SUFFIXES = {".py", ".service"}
 
 
 class Program(NamedTuple):

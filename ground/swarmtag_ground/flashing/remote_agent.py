@@ -10,7 +10,7 @@ from swarmtag_core.errors import InputError, RunError, SwarmtagError
 from swarmtag_core.live.fleet import Vehicle
 from swarmtag_core.live.plan import LOOPBACK
 from swarmtag_ground.flashing.board import AGENT_SESSION, Board
-from swarmtag_ground.flashing.survey import unfit_to_fly
+from swarmtag_ground.flashing.survey import program_drift, unfit_to_fly
 
 STOP_PATIENCE = 3.0  # s
 
@@ -37,7 +37,9 @@ async def _keep_running(board: Board, assignment: Assignment) -> None:
                 f"It cannot reach {LOOPBACK} of this machine. Begin the fleet file with this "
                 f'machine\'s address on its network, such as: ground = "{caller}"'
             )
-        if differences := unfit_to_fly(board, await board.enter(AGENT_SESSION)):
+        # Another release's program may have no such module.
+        differences = program_drift(board) or unfit_to_fly(board, await board.enter(AGENT_SESSION))
+        if differences:
             raise InputError(f"{'; '.join(differences)}. Run `swarmtag flash`.")
         try:
             await board.ask(assignment)
@@ -46,7 +48,7 @@ async def _keep_running(board: Board, assignment: Assignment) -> None:
             except InputError as error:  # the agent has started, so its end is no user's mistake
                 raise RunError(str(error)) from None
         except asyncio.CancelledError:
-            with contextlib.suppress(SwarmtagError, asyncio.TimeoutError):
+            with contextlib.suppress(SwarmtagError, TimeoutError):
                 await asyncio.wait_for(board.ask(Stop()), STOP_PATIENCE)
             raise
     finally:

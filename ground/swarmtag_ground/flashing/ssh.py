@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Iterable
 from pathlib import Path
 from subprocess import PIPE
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -20,8 +20,6 @@ from swarmtag_core.errors import InputError, RunError
 INSTALLER = Path(__file__).with_name("installer.py")
 CHUNK = 1 << 18
 PARTING = 3.0  # s for the board to wind up
-
-T = TypeVar("T")
 
 
 def ssh_command(host: str, python: str, script_size: int) -> list[str]:
@@ -72,7 +70,7 @@ class SshSession:
         process.stdin.write(script)
         return cls(process, patience)
 
-    async def ask(self, request: object, kind: type[T], files: Iterable[bytes] = ()) -> T:
+    async def ask[T](self, request: object, kind: type[T], files: Iterable[bytes] = ()) -> T:
         """Send a request with the files that belong to it, and await the answer."""
         async with self._sending:
             with contextlib.suppress(ConnectionError):  # its last words say why
@@ -82,7 +80,7 @@ class SshSession:
                         await self._unless_stalled(self._process.stdin.drain())
         return await self._unless_stalled(self.hear(kind))
 
-    async def hear(self, kind: type[T]) -> T:
+    async def hear[T](self, kind: type[T]) -> T:
         """The board's next answer, however long it takes."""
         if not self.lost and (line := await self._answers.get()):
             return read_answer(line, kind)
@@ -100,10 +98,10 @@ class SshSession:
                 os.killpg(self._process.pid, signal.SIGKILL)  # with any ProxyCommand
             for task in (self._reader, *self._chores):
                 task.cancel()
-        with contextlib.suppress(asyncio.TimeoutError):
+        with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._process.wait(), PARTING)
 
-    async def _unless_stalled(self, work: Awaitable[T]) -> T:
+    async def _unless_stalled[T](self, work: Awaitable[T]) -> T:
         task, self._stirred_at = asyncio.ensure_future(work), time.monotonic()
         try:
             while (left := self._stirred_at + self.patience - time.monotonic()) > 0:

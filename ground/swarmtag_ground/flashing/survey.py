@@ -25,18 +25,23 @@ async def survey(boards: Sequence[Board]) -> None:
     await each(boards, examine)
 
 
+def program_drift(board: Board) -> list[str]:
+    manifest = board.facts and board.facts.manifest
+    if manifest and manifest.program != pack_program().digest:
+        return [f"its program (swarmtag {manifest.version}) is not this machine's"]
+    return []
+
+
 def unfit_to_fly(board: Board, record: Record) -> list[str]:
-    """The differences that would keep its agent out of a match."""
+    """The differences in its record that would keep its agent out of a match."""
     vehicle, identity, folder = board.vehicle, record.identity, keys_folder()
     if not identity or not record.current:
         return ["it has no model"]
-    manifest = board.facts.manifest if board.facts else None
     has_key = (folder / FILE_NAME).exists()
     hub_public = public_key(load_fleet_key(folder).hub_secret) if has_key else None
     checks = {
         f"it was flashed as vehicle {identity.vehicle}": identity.vehicle == vehicle.id,
         "its link key is not this machine's": identity.hub_public == hub_public,
-        "its program is not this machine's": manifest and manifest.program == pack_program().digest,
     }
     return [difference for difference, alike in checks.items() if not alike]
 
@@ -45,7 +50,7 @@ def drift(board: Board, boards: Sequence[Board]) -> list[str]:
     facts, record, vehicle = board.facts, board.record, board.vehicle
     if not (facts and facts.manifest and record):
         return []
-    differences = unfit_to_fly(board, record)
+    differences = program_drift(board) + unfit_to_fly(board, record)
     if identity := record.identity:
         if identity.team != vehicle.team:
             differences.append(f"it was flashed for {identity.team}")

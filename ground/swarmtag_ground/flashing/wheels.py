@@ -9,7 +9,6 @@ import shlex
 import sys
 import tempfile
 import zipfile
-from importlib.metadata import requires
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
@@ -17,8 +16,18 @@ from typing import NamedTuple
 from swarmtag_core.errors import InputError
 
 # All that the agent imports. What these ask for besides is for their own tools, and is left out.
-LIBRARIES = ("fastcrc", "msgspec", "numpy", "onnxruntime", "pymavlink", "pyserial", "pyzmq")
-OLDEST_PYTHON = (3, 10)
+LIBRARIES = {
+    "fastcrc": "0.5.0",
+    "msgspec": "0.23.0",
+    "numpy": "2.5.5",
+    "onnxruntime": "1.32.0",
+    "pymavlink": "2.4.50",
+    "pyserial": "3.5",
+    "pyzmq": "27.3.0",
+}
+# The last versions with a wheel for an older Python.
+HELD_BACK = {(3, 10): {"numpy": "2.2.6", "onnxruntime": "1.23.2"}, (3, 11): {"numpy": "2.4.6"}}
+OLDEST_PYTHON, NEWEST_PYTHON = (3, 10), (3, 14)
 OLDEST_GLIBC = 17  # 2.17, which the tag manylinux2014 stands for
 MACHINES = ("aarch64", "x86_64")
 
@@ -32,7 +41,16 @@ class Target(NamedTuple):
     def version(self) -> str:
         return "{}.{}".format(*self.python)
 
+    def requirements(self) -> list[str]:
+        versions = LIBRARIES | HELD_BACK.get(self.python, {})
+        return [f"{name}=={version}" for name, version in versions.items()]
+
     def pip_options(self) -> list[str]:
+        if self.python > NEWEST_PYTHON:
+            raise InputError(
+                f"ONNX Runtime {LIBRARIES['onnxruntime']} has no wheel for its Python, "
+                f"{self.version}. Name an older one as `python` in the fleet file."
+            )
         glibc = re.fullmatch(r"glibc-2\.(\d{2})", self.libc)
         if self.machine not in MACHINES or not glibc:
             raise InputError(
@@ -45,33 +63,29 @@ class Target(NamedTuple):
         return ["--no-deps", "--only-binary=:all:", f"--python-version={self.version}", *platforms]
 
 
-def requirements() -> list[str]:
-    """With the bounds that swarmtag itself puts on them."""
-    own = {re.split(r"[^\w-]", line)[0]: line for line in requires("swarmtag") or ()}
-    return [own.get(name, name) for name in LIBRARIES]
-
-
 def list_wheels(folder: Path) -> list[Path]:
     if not os.path.isdir(folder):  # noqa: PTH112 (which raises nothing)
         raise InputError(f"{folder} is no folder. Mend `wheels` in the fleet file.")
     wheels = sorted(folder.glob("[!.]*.whl"))
     for wheel in wheels:
-        if not zipfile.is_zipfile(wheel):
-            raise InputError(f"{wheel} is not a whole wheel. Fetch it again.")
+        try:
+            _fingerprint(wheel)
+        except OSError, zipfile.BadZipFile:
+            raise InputError(f"{wheel} is not a whole wheel. Fetch it again.") from None
     return wheels
-
-
-@functools.cache
-def read_wheel(path: Path) -> bytes:
-    """Once, however many boards it goes to."""
-    return path.read_bytes()
 
 
 def libraries_digest(target: Target, wheels: list[Path] | None) -> str:
     """It changes when a board needs other libraries than it has, and asks no network."""
-    wanted = requirements() if wheels is None else [(w.name, w.stat().st_size) for w in wheels]
+    wanted = target.requirements() if wheels is None else [*map(_fingerprint, wheels)]
     facts = (target.machine, target.version, wanted)
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
+
+
+def _fingerprint(wheel: Path) -> tuple[str, list[int]]:
+    """It tells a rebuilt wheel from the last, and reads only its index."""
+    with zipfile.ZipFile(wheel) as archive:
+        return wheel.name, [member.CRC for member in archive.infolist()]
 
 
 class WheelCache:
@@ -81,6 +95,7 @@ class WheelCache:
         home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         self._folder = Path(home, "swarmtag", "wheels")
         self._downloads: dict[Target, asyncio.Task[Path]] = {}
+        self.read = functools.cache(Path.read_bytes)  # once, however many boards a wheel goes to
 
     async def gather(self, target: Target) -> list[Path]:
         if target not in self._downloads:
@@ -95,7 +110,7 @@ class WheelCache:
             return folder
         self._folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-            arguments = ["download", *options, *requirements(), "--dest"]
+            arguments = ["download", *options, *target.requirements(), "--dest"]
             partial = Path(scratch, "wheels")
             command = [sys.executable, "-m", "pip", *arguments, str(partial)]
             pip = await asyncio.create_subprocess_exec(*command, stdout=DEVNULL, stderr=PIPE)

@@ -12,6 +12,7 @@ from swarmtag.api.results import Outcome, Rows, even_rows
 from swarmtag_core.errors import InputError, printable
 from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.live.plan import MAX_VEHICLES
+from swarmtag_core.storage.files import read_bytes
 from swarmtag_core.storage.folders import make_folder
 
 if TYPE_CHECKING:
@@ -73,13 +74,16 @@ def flash(
 ) -> FleetResult:
     """Put a policy on a fleet's boards, setting up any that are new."""
     from swarmtag.terminal.board_report import report_rollout
+    from swarmtag_core.policy.model import MAX_MODEL_BYTES, Policy
     from swarmtag_ground.flashing.board import load_boards
     from swarmtag_ground.flashing.rollout import flashing, roll_out
-    from swarmtag_models.policies import load_policy, policy_path
+    from swarmtag_models.policies import SHIPPED, policy_path
 
     chosen, path = load_boards(Path(fleet), team, timeout), policy_path(model)
-    name = os.fsencode(Path(load_policy(model).name).name).decode(errors="replace")
-    staging = flashing(path.read_bytes(), name, path, reset)
+    content = read_bytes(path, MAX_MODEL_BYTES, "a model")
+    Policy(content, str(model))  # the bytes that are signed are those that passed the self-test
+    name = path.stem if path in SHIPPED.values() else path.name
+    staging = flashing(content, os.fsencode(name).decode(errors="replace"), path, reset)
     return report_rollout(chosen, roll_out(chosen, staging, partial))
 
 

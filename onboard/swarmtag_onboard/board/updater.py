@@ -4,6 +4,7 @@ import signal
 import statistics
 import sys
 import time
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -22,7 +23,8 @@ from swarmtag_core.boards.signatures import check_signature
 from swarmtag_core.errors import InputError
 from swarmtag_core.live.keys import load_peer_key, save_key
 from swarmtag_core.policy.model import Policy
-from swarmtag_onboard.board import ROOT, unit
+from swarmtag_core.storage.files import sync_folder
+from swarmtag_onboard.board import PROGRAM, ROOT, unit
 from swarmtag_onboard.board.ssh_channel import SshChannel
 from swarmtag_onboard.board.store import PROVIDER, Store, check_hash
 
@@ -32,8 +34,9 @@ USUAL_RATE = 5.0  # Hz, for a model that suits any
 
 
 class Updater:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, candidate: Path | None) -> None:
+        """`candidate` is this program's folder, if it is to go live together with the model."""
+        self._store, self._candidate = store, candidate
         self._before = store.read()
 
     def answer(self, request: Request) -> Record:
@@ -45,9 +48,11 @@ class Updater:
                 self._restage(request)
             case Switch():
                 self._switch(request)
-            case Undo() if store.read() != self._before:
-                store.prepare(self._before)
-                store.switch()
+            case Undo():
+                if store.read() != self._before:
+                    store.prepare(self._before)
+                    store.switch()
+                self._move_program("back")
             case Examine() if slot := self._before.current:
                 self._check_key()
                 return replace(self._before, current=_timed(slot, store.load(slot)))
@@ -88,8 +93,16 @@ class Updater:
 
             if is_armed(request.link):
                 raise InputError("Its autopilot is armed. Land and disarm it first.")
+        # In this order a cut leaves the new program with the old model, which it was tried on.
+        self._move_program("forward")
         self._store.switch()
         self._store.start()
+
+    def _move_program(self, link: str) -> None:
+        """The installer made both links, so that a move needs no room on the disk."""
+        if self._candidate:
+            (self._candidate / link).replace(PROGRAM)
+            sync_folder(ROOT)
 
 
 def _timed(slot: Slot, policy: Policy) -> Slot:
@@ -111,9 +124,9 @@ def _timed(slot: Slot, policy: Policy) -> Slot:
     return replace(slot, latency=latency)
 
 
-def main(claimed: bool) -> None:
+def main(claimed: bool, candidate: Path | None) -> None:
     store, line = Store(ROOT), SshChannel()
-    updater = Updater(store)
+    updater = Updater(store, candidate)
     line.say(store.read())
     while line.open:
         signal.alarm(WORK_LIMIT)
@@ -129,4 +142,4 @@ def main(claimed: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(claimed="claimed" in sys.argv)
+    main("claimed" in sys.argv, Path.cwd() if "candidate" in sys.argv else None)
