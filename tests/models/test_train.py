@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import swarmtag
 from swarmtag.cli import main
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, RunError, SwarmtagWarning
@@ -115,6 +116,17 @@ def test_a_run_survives_a_kill_and_a_sigterm_and_then_flies(cli, wait_for, tmp_p
     assert "torch" in json.loads((folder / "run.json").read_text())["versions"]
     assert [path.name for path in folder.glob("*.onnx")] == ["red.onnx"]
     assert "--set horizon=10" in load_policy(folder / "red.onnx").card.provenance["command"]
+
+
+def test_ctrl_c_in_python_checkpoints_first(tmp_path):
+    def pay(rollout, setup, progress):
+        signal.raise_signal(signal.SIGINT)
+        return rollout.terms[:, :, :1, 0]
+
+    settings = {"vehicles": 4, "horizon": 5, "reward.function": pay}
+    with pytest.raises(KeyboardInterrupt):
+        swarmtag.train(out=tmp_path, blue="hover", teams="1v1", set=settings)
+    assert Checkpoint.load(tmp_path).counts.updates == len(read_metrics(tmp_path)) == 1
 
 
 def test_one_seed_gives_one_result(small_run, tmp_path):

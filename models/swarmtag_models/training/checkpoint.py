@@ -29,8 +29,8 @@ class Counts(msgspec.Struct):
 class Checkpoint(msgspec.Struct):
     counts: Counts
     learners: dict[TeamName, dict[str, Any]]
-    layouts: dict[TeamName, dict[str, Any]] = {}
-    line: dict[str, Any] = {}  # noqa: RUF012; the last update's metrics, should their write fail
+    layouts: dict[TeamName, dict[str, Any]] = {}  # see `Run.layouts`
+    line: dict[str, Any] = {}  # the last update's metrics, in case their own write failed
 
     def to_bytes(self) -> bytes:
         table = msgspec.structs.asdict(self) | {"counts": msgspec.to_builtins(self.counts)}

@@ -34,7 +34,7 @@ class RunRecord(msgspec.Struct):
     device: str
     versions: dict[str, str]
     opponents: tuple[str | None, ...] = ()  # the SHA-256 of each frozen model
-    code: dict[str, str] = {}
+    code: dict[str, str] = {}  # see `Inputs`
     format: int = FORMAT
 
     def check_same(
