@@ -12,7 +12,7 @@ from swarmtag_core.game.results import FIGURES, figure_bounds
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.storage.spreadsheet import write_csv
 from swarmtag_models.experiments.study.design import Trial
-from swarmtag_models.experiments.study.trial import GAINS, Result
+from swarmtag_models.experiments.study.trial import GAINS, TrialResult
 from swarmtag_models.training.metrics import Line, read_metrics
 
 POINTS = 30  # in the longest curve
@@ -47,7 +47,7 @@ class Estimate(NamedTuple):
 
 class FinishedTrial(NamedTuple):
     trial: Trial
-    result: Result
+    result: TrialResult
     curves: dict[tuple[TeamName, str], Curve]
 
 
@@ -87,7 +87,7 @@ class Group(NamedTuple):
         return ranked[(len(ranked) - 1) // 2]
 
 
-def gather(finished: Sequence[tuple[Trial, Result]], axis: str) -> list[Group]:
+def gather(finished: Sequence[tuple[Trial, TrialResult]], axis: str) -> list[Group]:
     metrics = [read_metrics(trial.folder) for trial, _ in finished]
     width = max(max(lines[-1][axis] for lines in metrics) // POINTS, 1)
     groups: dict[str, Group] = {}

@@ -35,7 +35,7 @@ class Track(msgspec.Struct, rename={"play_status": "fate"}):
     places: list[tuple[float, float, float]]  # north, east and down, at each decision
 
 
-class Result(msgspec.Struct):
+class TrialResult(msgspec.Struct):
     scoring: str  # a digest of how it was scored
     trained_episodes: int
     figures: dict[TeamName, dict[str, float]]  # means over the scored episodes; failsafes in all
@@ -43,12 +43,12 @@ class Result(msgspec.Struct):
     format: int = FORMAT
 
 
-def load_result(trial: Trial) -> Result | None:
+def load_result(trial: Trial) -> TrialResult | None:
     """None if the trial has work left."""
     for run, folder in [(trial.run, trial.folder), *_responses(trial).values()]:
         check_unchanged(run, folder)
     try:
-        result = read_json(trial.folder / RESULT_NAME, Result, FORMAT)
+        result = read_json(trial.folder / RESULT_NAME, TrialResult, FORMAT)
     except InputError:
         return None
     return result if result.scoring == _digest(trial) else None
@@ -68,7 +68,7 @@ def run_trial(trial: Trial) -> None:
         own, response = figures[team], _figures(against, team)
         own |= {f"response_gain_{name}": response[name] - own[name] for name in GAINS}
     episodes = Checkpoint.load(folder).counts.episodes
-    result = Result(_digest(trial), episodes, figures, _scene(trial, policies))
+    result = TrialResult(_digest(trial), episodes, figures, _scene(trial, policies))
     write_whole(folder / RESULT_NAME, msgspec.json.encode(result))
 
 
