@@ -13,7 +13,7 @@ from swarmtag.api.comparison import Comparison, compare
 from swarmtag.api.doctor import Diagnosis, doctor
 from swarmtag.api.evaluation import evaluate
 from swarmtag.api.experiments import StudyResult, league, study
-from swarmtag.api.game import load_scenario
+from swarmtag.api.game import load_scenario, vector_env
 from swarmtag.api.matches import agent, ground, match, sim
 from swarmtag.api.operating import Confirmation, control
 from swarmtag.api.recordings import Verification, load, replay
@@ -30,7 +30,7 @@ __all__ = [
     "SwarmtagWarning", "TeamResult", "TrainingRun", "Verification", "__version__", "agent",
     "boards", "columns", "compare", "control", "doctor", "evaluate", "export", "flash", "ground",
     "keys", "league", "load", "load_scenario", "match", "observation", "parallel_env", "replay",
-    "rollback", "scenario", "sim", "study", "tournament", "train",
+    "rollback", "scenario", "sim", "study", "tournament", "train", "vector_env",
 ]  # fmt: skip
 
 

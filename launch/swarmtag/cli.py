@@ -16,7 +16,7 @@ from swarmtag.api.results import Outcome
 from swarmtag_core.errors import SwarmtagError, SwarmtagWarning
 
 RENAMED = {"evaluate": "eval", "load_scenario": "scenario"}
-PYTHON_ONLY = ("load",)
+PYTHON_ONLY = ("load", "vector_env")
 UNWRAPPED = 1000  # columns, so that a file or a pipe gets whole lines
 
 

@@ -6,9 +6,11 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
+import swarmtag
 from swarmtag.cli import main
 from swarmtag_models.evaluation.episodes import evaluate
 from swarmtag_models.policies import load_policy
@@ -68,3 +70,24 @@ def test_own_policy_tags_what_hovering_does_not(skirmish):
         for red in ("sentry.onnx", "hover")
     )
     assert sentry > hover
+
+
+def test_the_vector_examples_train_export_and_fly(cli, monkeypatch):
+    for example in ("vector_sb3.py", "vector_torchrl.py"):
+        monkeypatch.setattr(sys, "argv", [example, "1"])
+        runpy.run_path(example, run_name="__main__")
+    Path("short.toml").write_text("clock.duration = 2")
+    teams = ("--red", "sb3.onnx", "--blue", "torchrl.onnx", "--teams", "1v1")
+    match = cli("match", "short.toml", *teams, "--speed", "max", "--headless", "--json").json
+    assert (match["sim_seconds"], match["red"]["survivors"] + match["blue"]["survivors"]) == (2, 2)
+
+
+def test_the_sb3_example_learns_only_from_vehicles_that_acted(skirmish):
+    example = runpy.run_path("vector_sb3.py")
+    env = swarmtag.vector_env(skirmish, arenas=8, team="blue", physics="equations")
+    acted, step = [], env.step
+    env.step = lambda actions: (result := step(actions), acted.append(result[4]["acted"]))[0]
+    settings = {"n_steps": 8, "n_epochs": 1, "rollout_buffer_class": example["InPlayBuffer"]}
+    agent = example["PPO"]("MlpPolicy", example["Sb3Env"](env), seed=0, **settings).learn(1)
+    learned = sum(len(batch.actions) for batch in agent.rollout_buffer.get(64))
+    assert learned == np.sum(acted) < np.size(acted)

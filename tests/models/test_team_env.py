@@ -38,7 +38,7 @@ def test_an_exported_network_plays_as_it_did_in_the_environment(skirmish, tmp_pa
             observations, rewards, *_ = env.step(actions)
             assert all(seen in env.observation_space(a) for a, seen in observations.items())
             total += sum(rewards.values())
-        scores.append(env.game.score())
+        scores.append(env.score())
     assert env.state() in env.state_space
     assert total == pytest.approx(sum(score.blue.tags for score in scores)) != 0
     env.export(network, path := tmp_path / "linear.onnx")
