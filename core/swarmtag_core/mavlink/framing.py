@@ -11,6 +11,7 @@ from swarmtag_core.mavlink import Message, mav
 
 MAGIC = mav.PROTOCOL_MARKER_V2
 HEADER, CHECKSUM, SIGNATURE = 10, 2, 13  # bytes
+MAGIC_V1, HEADER_V1 = bytes([mav.PROTOCOL_MARKER_V1]), 6
 
 
 class Frame(NamedTuple):
@@ -41,6 +42,8 @@ def split_frames(data: bytes) -> tuple[list[Frame], bytes]:
 
     A frame of another dialect cannot be checked, and is taken on trust if another follows it.
     """
+    if data.startswith(MAGIC_V1):
+        data = _upgrade(data)
     frames = []
     start = data.find(MAGIC)
     while 0 <= start <= len(data) - HEADER:
@@ -54,7 +57,7 @@ def split_frames(data: bytes) -> tuple[list[Frame], bytes]:
             break
         message_id = data[start + 7] | data[start + 8] << 8 | data[start + 9] << 16
         if kind := mav.mavlink_map.get(message_id):
-            checksum = mcrf4xx(data[start + 1 : payload_end] + bytes([kind.crc_extra]))
+            checksum = _checksum(data[start + 1 : payload_end], kind)
             whole = checksum == data[payload_end] | data[payload_end + 1] << 8
         else:
             whole = end == len(data) or data[end] == MAGIC
@@ -63,3 +66,26 @@ def split_frames(data: bytes) -> tuple[list[Frame], bytes]:
             frames.append(Frame(sequence, system, component, message_id, data[start:end]))
         start = data.find(MAGIC, end if whole else start + 1)
     return frames, data[start:] if start >= 0 else b""
+
+
+def _upgrade(data: bytes) -> bytes:
+    """Rewrite the MAVLink 1 frames that `data` begins with as MAVLink 2.
+
+    pymavlink's `mavutil` speaks MAVLink 1 until it has been answered in MAVLink 2.
+    """
+    upgraded, start = [], 0
+    while data.startswith(MAGIC_V1, start) and start + HEADER_V1 <= len(data):
+        end = start + HEADER_V1 + data[start + 1]
+        body, checksum = data[start + 1 : end], int.from_bytes(data[end : end + CHECKSUM], "little")
+        kind = mav.mavlink_map.get(data[start + HEADER_V1 - 1])
+        if not kind or end + CHECKSUM > len(data) or _checksum(body, kind) != checksum:
+            break
+        # Two bytes of flags follow the length, and the message id grows by two.
+        body = body[:1] + bytes(2) + body[1:5] + bytes(2) + body[5:]
+        upgraded += [bytes([MAGIC]), body, _checksum(body, kind).to_bytes(CHECKSUM, "little")]
+        start = end + CHECKSUM
+    return b"".join(upgraded) + data[start:]
+
+
+def _checksum(body: bytes, kind: type[Message]) -> int:
+    return mcrf4xx(body + bytes([kind.crc_extra]))
