@@ -32,11 +32,11 @@ class BuiltinBackend:
         self._instances = instances
         self._time = 0.0
         self._airborne = np.zeros(len(instances), bool)
-        self._commanders = [Commander(scenario, origin) for _ in instances]
+        self._commanders = [Commander(scenario, origin, state) for state in self.states.tolist()]
         self._ports: list[tuple[Port, Port]] = []
         for instance, commander in zip(instances, self._commanders, strict=True):
             agent, operator = (
-                Port(address, instance.vehicle, commander, origin)
+                Port(address, instance.vehicle, commander)
                 for address in (instance.far_end, plan.operator_end(instance))
             )
             self._ports.append((agent, operator))
@@ -48,18 +48,16 @@ class BuiltinBackend:
         self._dynamics.blow(wind)
 
     def advance(self, last_frames: Mapping[int, int]) -> None:
-        for instance, (agent, operator), airborne in zip(
-            self._instances, self._ports, self._airborne.tolist(), strict=True
-        ):
-            agent.listen(last_frames.get(instance.vehicle), airborne, self._time)
-            operator.listen(None, airborne, self._time)
+        for instance, (agent, operator) in zip(self._instances, self._ports, strict=True):
+            agent.listen(last_frames.get(instance.vehicle))
+            operator.listen(None)
         for _ in range(self._steps):
             self._fly()
 
     def speak(self, place: int) -> int | None:
-        (agent, operator), state = self._ports[place], self.states[place].tolist()
-        spoke = agent.speak(state, self._time)
-        operator.speak(state, self._time)
+        agent, operator = self._ports[place]
+        spoke = agent.speak()
+        operator.speak()
         self._commanders[place].remarks.clear()
         return agent.link.last_sent if spoke else None
 
@@ -68,6 +66,7 @@ class BuiltinBackend:
         gaps = np.linalg.norm(self.states[:, col.POSITION] - starts[:, col.POSITION], axis=1)
         near = np.flatnonzero(gaps < ON_THE_MARK)
         self._dynamics.place(near, starts[near])
+        self._sense()
 
     def close(self) -> None:
         for ports in self._ports:
@@ -75,13 +74,7 @@ class BuiltinBackend:
                 port.link.close()
 
     def _fly(self) -> None:
-        vehicles = zip(self._commanders, self.states.tolist(), self._airborne.tolist(), strict=True)
-        commands = np.array(
-            [
-                commander.control(state, airborne, self._time)
-                for commander, state, airborne in vehicles
-            ]
-        )
+        commands = np.array([commander.control() for commander in self._commanders])
         self._airborne |= commands[:, col.THRUST] > 1
         self._dynamics.advance(commands, self._airborne)
         self._time += self._step
@@ -89,3 +82,9 @@ class BuiltinBackend:
         if len(down):
             self._airborne[down] = False
             self._dynamics.place(down, parked(self.states[down]))
+        self._sense()
+
+    def _sense(self) -> None:
+        vehicles = zip(self._commanders, self.states.tolist(), self._airborne.tolist(), strict=True)
+        for commander, state, airborne in vehicles:
+            commander.state, commander.airborne, commander.now = state, airborne, self._time

@@ -1,108 +1,173 @@
-"""Arming, modes and setpoints, as strict as PX4's. It has no socket and no clock."""
+"""Arming, modes and failsafes, as strict as PX4's. It has no socket and no clock."""
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 from swarmtag_core import columns as col
+from swarmtag_core.firmware import px4
 from swarmtag_core.firmware.interface import Mode
-from swarmtag_core.firmware.px4 import HOLD_ON_LOSS, MODES
-from swarmtag_core.frames import Fix, Vector, from_fix
+from swarmtag_core.frames import Fix, Vector
 from swarmtag_core.game.limits import Command
 from swarmtag_core.game.scenario import Scenario
-from swarmtag_core.mavlink import POSITION_AND_YAW, RATES_AND_THRUST, Message, mav
+from swarmtag_core.mavlink import Message, mav
 from swarmtag_sim.builtin import guidance
+from swarmtag_sim.builtin.navigator import Navigator, Waypoint, route_home, route_up
+from swarmtag_sim.builtin.parameters import DEFAULTS
+from swarmtag_sim.builtin.setpoints import READERS, AttitudeSetpoint, Setpoint, SetpointError
 
+type FlightMode = Mode | Literal["take-off", "return"]
+
+MODES: dict[FlightMode, tuple[int, int]] = {"take-off": (4, 2), "return": (4, 5)}
+MODES.update(px4.MODES.items())
+LANDING_MODES = ("land", "return")
+ON_LOSS: dict[float, FlightMode] = {3: "return", px4.HOLD_ON_LOSS: "hold"}  # by COM_OBL_RC_ACT
 BOOT_SECONDS = 1.0  # before it will arm
-IDLE_SECONDS = 10.0  # armed on the ground, before it disarms
 MOTORS_OFF: Command = (0.0, 0.0, 0.0, 0.0)
 
 
 class Commander:
-    def __init__(self, scenario: Scenario, origin: Fix) -> None:
+    """Its backend keeps `state`, `airborne` and `now` up to date. Requests return a MAV_RESULT."""
+
+    def __init__(self, scenario: Scenario, origin: Fix, state: Sequence[float]) -> None:
+        self.state, self.airborne, self.now = state, False, 0.0
+        self.origin, self.home = origin, self._ground_below()
         self.armed = False
-        self.mode: Mode = "hold"
-        # PX4's own defaults, so that an agent which skipped its checks would fly badly here too.
-        self.parameters: dict[str, int | float] = {
-            "THR_MDL_FAC": 0.0,
-            "COM_OF_LOSS_T": 1.0,
-            "COM_OBL_RC_ACT": 0,
-        }
-        self.remarks: list[str] = []  # warnings, for STATUSTEXT
-        self._scenario, self._origin = scenario, origin
-        self._wanted_mode: Mode = "hold"  # it returns to this when a failsafe clears
-        self._rates: Command | None = None  # the setpoint is either rates and throttle,
-        self._target: tuple[Vector, float] | None = None  # or a position and a yaw
+        self.mode: FlightMode = "hold"
+        self.navigator = Navigator()
+        self.parameters = dict(DEFAULTS)
+        self.remarks: set[str] = set()  # warnings, for STATUSTEXT
+        self._scenario, self._hover_throttle = scenario, scenario.airframe.hover_throttle
+        self._wants_offboard = False  # it returns to that when a failsafe clears
+        self._setpoint: Setpoint | None = None
         self._setpoint_at = -math.inf
         self._busy_at = 0.0
+        self._tumbling = False
 
-    def take_setpoint(self, message: Message, now: float) -> None:
-        self._setpoint_at, self._rates, self._target = now, None, None
-        if message.get_type() == "SET_ATTITUDE_TARGET":
-            rates = (message.body_roll_rate, message.body_pitch_rate, message.body_yaw_rate)
-            usable = message.type_mask == RATES_AND_THRUST and math.isfinite(
-                sum(rates) + message.thrust
-            )
-            self._rates = (*rates, message.thrust) if usable else MOTORS_OFF
-        elif (
-            message.type_mask == POSITION_AND_YAW
-            and message.coordinate_frame == mav.MAV_FRAME_GLOBAL_INT
-            and math.isfinite(message.alt + message.yaw)
-        ):
-            place = from_fix(self._origin, message.lat_int, message.lon_int, message.alt * 1000)
-            self._target = (place, message.yaw)
+    @property
+    def arming_problem(self) -> str:
+        if self.now < BOOT_SECONDS:
+            return "the estimator is not ready"
+        return "this mode does not allow it" if self.mode in LANDING_MODES else ""
 
-    def request_mode(self, main: float, sub: float, now: float) -> int:
-        """Returns a MAV_RESULT. Like PX4, it acknowledges an OFFBOARD that it does not enter."""
-        mode = next((mode for mode, numbers in MODES.items() if numbers == (main, sub)), None)
-        if mode is None:
-            return mav.MAV_RESULT_DENIED
-        if mode != "commanded" or self._has_setpoint(now):
-            self.mode = self._wanted_mode = mode
+    def take_setpoint(self, message: Message) -> None:
+        try:
+            self._setpoint = READERS[message.id](message, self.state, self.origin)
+        except SetpointError as error:
+            self.remarks.add(str(error))
+        else:
+            self._setpoint_at = self.now
+
+    def request_mode(self, mode: FlightMode) -> int:
+        """Like PX4, it acknowledges an OFFBOARD that it does not enter."""
+        if mode != "commanded" or self._has_setpoint():
+            self._wants_offboard = mode == "commanded"
+            self._enter(mode)
         return mav.MAV_RESULT_ACCEPTED
 
-    def request_arming(self, arm: bool, airborne: bool, now: float) -> int:
-        if arm and now < BOOT_SECONDS:
-            refusal = "Arming denied: the estimator is not ready"
-        elif arm and self.mode == "land":
-            refusal = "Arming denied: this mode does not allow it"
-        elif airborne and not arm:
-            refusal = "Disarming denied: not landed"
-        else:
-            self.armed, self._busy_at = arm, now
-            return mav.MAV_RESULT_ACCEPTED
-        self.remarks.append(refusal)
+    def request_take_off(self, height: float) -> int:
+        self.request_mode("take-off")
+        if math.isfinite(height):
+            self.navigator = Navigator(self._route_up(height))
+            if height <= -self.state[col.DOWN]:
+                self.remarks.add("Already higher than takeoff altitude")
+        return mav.MAV_RESULT_ACCEPTED
+
+    def request_reposition(self, position: Vector, yaw: float, speed: float) -> int:
+        self.request_mode("hold")
+        if self.armed:
+            self.navigator = Navigator([Waypoint(position)], yaw)
+            self.navigator.speed = speed
+        return mav.MAV_RESULT_ACCEPTED
+
+    def request_arming(self) -> int:
+        if self.arming_problem:
+            return self.reject(f"Arming denied: {self.arming_problem}")
+        if not self.airborne:
+            self.home = self._ground_below()
+        self.armed, self._busy_at = True, self.now
+        return mav.MAV_RESULT_ACCEPTED
+
+    def request_disarming(self, forced: bool) -> int:
+        if self.airborne and not forced:
+            return self.reject("Disarming denied: not landed")
+        self._disarm()
+        return mav.MAV_RESULT_ACCEPTED
+
+    def reject(self, reason: str) -> int:
+        self.remarks.add(reason)
         return mav.MAV_RESULT_TEMPORARILY_REJECTED
 
-    def control(self, state: Sequence[float], airborne: bool, now: float) -> Command:
+    def control(self) -> Command:
         """Body rates, and thrust in weights."""
-        if self._wanted_mode == "commanded":
-            self._watch_setpoints(now)
-        if airborne:
-            self._busy_at = now
-        elif self.mode == "land" or now - self._busy_at > IDLE_SECONDS:
-            self.armed = False
-        if not self.armed or (not airborne and self.mode != "commanded"):
+        if self._wants_offboard:
+            self._watch_setpoints()
+        if self.airborne:
+            self._busy_at = self.now
+        elif self.mode in LANDING_MODES or self._has_idled():
+            self._disarm()
+        if not self.armed:
             return MOTORS_OFF
 
-        velocity, yaw = (0.0, 0.0, 0.0), state[col.YAW]
+        state, navigator = self.state, self.navigator
+        setpoint = self._setpoint if self.mode == "commanded" else None
+        if isinstance(setpoint, AttitudeSetpoint):
+            return *setpoint.body_rates(state), self._thrust(setpoint.throttle)
+        if not (self.airborne or setpoint or navigator.route):
+            return MOTORS_OFF
+        if self._is_tumbling():
+            return guidance.recover(state)
+        if setpoint:
+            velocity, yaw = setpoint.wanted_velocity(state), setpoint.wanted_yaw(state)
+            return guidance.steer(state, velocity, yaw, self._scenario, brisk=True)
+        if self.mode == "take-off" and navigator.has_arrived(state):
+            self.mode = "hold"
         if self.mode == "land":
             velocity = guidance.descent(state)
-        elif self.mode == "commanded" and self._rates:
-            roll, pitch, yaw, throttle = self._rates
-            return roll, pitch, yaw, self._thrust(throttle)
-        elif self.mode == "commanded" and self._target:
-            velocity, yaw = guidance.velocity_to(state, self._target[0]), self._target[1]
-        return guidance.steer(state, velocity, yaw, self._scenario, self.mode == "commanded")
+        else:
+            velocity = navigator.wanted_velocity(state, self.parameters["MPC_XY_CRUISE"])
+        return guidance.steer(state, velocity, navigator.wanted_yaw(state), self._scenario)
 
-    def _has_setpoint(self, now: float) -> bool:
-        return now - self._setpoint_at <= self.parameters["COM_OF_LOSS_T"]
+    def _enter(self, mode: FlightMode) -> None:
+        route = []
+        if mode == "take-off":
+            route = self._route_up(self.parameters["MIS_TAKEOFF_ALT"] - self.state[col.DOWN])
+        elif mode == "return":
+            route = route_home(self.state, self.home, self.parameters["RTL_RETURN_ALT"])
+        self.mode, self.navigator = mode, Navigator(route)
 
-    def _watch_setpoints(self, now: float) -> None:
-        if self._has_setpoint(now):
+    def _disarm(self) -> None:
+        """The flight's route ends with it, so that the vehicle can arm again and stays put."""
+        if self.armed and self.mode != "commanded":
+            self._enter("hold")
+        self.armed = False
+
+    def _route_up(self, height: float) -> list[Waypoint]:
+        return route_up(self.state, height, self.parameters["MPC_TKO_SPEED"])
+
+    def _ground_below(self) -> Vector:
+        return self.state[col.NORTH], self.state[col.EAST], 0.0
+
+    def _has_idled(self) -> bool:
+        return 0 < self.parameters["COM_DISARM_PRFLT"] < self.now - self._busy_at
+
+    def _has_setpoint(self) -> bool:
+        return self.now - self._setpoint_at <= self.parameters["COM_OF_LOSS_T"]
+
+    def _watch_setpoints(self) -> None:
+        if self._has_setpoint():
             self.mode = "commanded"
         elif self.mode == "commanded":
-            self.mode = "hold" if self.parameters["COM_OBL_RC_ACT"] == HOLD_ON_LOSS else "land"
-            self.remarks.append("Failsafe activated: no offboard signal")
+            self._enter(ON_LOSS.get(self.parameters["COM_OBL_RC_ACT"], "land"))
+            self.remarks.add("Failsafe activated: no offboard signal")
+
+    def _is_tumbling(self) -> bool:
+        """From when it is upside down until the position loop can take over."""
+        roll, pitch = abs(self.state[col.ROLL]), abs(self.state[col.PITCH])
+        self._tumbling = roll > math.pi / 2 or (
+            self._tumbling and max(roll, pitch) > guidance.MAX_TILT
+        )
+        return self._tumbling
 
     def _thrust(self, throttle: float) -> float:
         """A rotor's thrust is the square of its signal. THR_MDL_FAC is how much PX4 expects so."""
@@ -110,4 +175,4 @@ class Commander:
         signal = throttle
         if 0 < curve <= 1:
             signal = (math.sqrt((1 - curve) ** 2 + 4 * curve * throttle) - 1 + curve) / (2 * curve)
-        return signal**2 / self._scenario.airframe.hover_throttle
+        return signal**2 / self._hover_throttle

@@ -7,6 +7,8 @@ from swarmtag_core import columns as col
 from swarmtag_core.frames import Vector, wrap_angle
 from swarmtag_core.game.limits import Command
 from swarmtag_core.game.scenario import GRAVITY, Scenario
+from swarmtag_sim.builtin import quaternions
+from swarmtag_sim.builtin.quaternions import Quaternion
 
 STEP = 0.2  # s, at most: the gains are stable down to this rate
 POSITION_GAIN, HEIGHT_GAIN = 0.45, 0.8  # 1/s
@@ -17,10 +19,15 @@ MAX_TILT, MAX_YAW_RATE = 0.6, 1.0  # rad, rad/s
 GENTLE_ACCELERATION, GENTLE_JERK = 3.0, 4.0  # m/s2, m/s3
 
 
-def velocity_to(state: Sequence[float], target: Vector) -> Vector:
+def velocity_to(
+    state: Sequence[float],
+    target: Sequence[float],
+    speed: float = MAX_SPEED,
+    climb: float = MAX_CLIMB,
+) -> Vector:
     north, east, down = (wanted - at for wanted, at in zip(target, state, strict=False))
-    gain = min(POSITION_GAIN, MAX_SPEED / max(math.hypot(north, east), 1e-9))
-    return north * gain, east * gain, _clip(down * HEIGHT_GAIN, MAX_CLIMB)
+    gain = min(POSITION_GAIN, speed / max(math.hypot(north, east), 1e-9))
+    return north * gain, east * gain, clip(down * HEIGHT_GAIN, climb)
 
 
 def descent(state: Sequence[float]) -> Vector:
@@ -43,16 +50,16 @@ def steer(
         gain = min(gain, GENTLE_ACCELERATION / max(math.hypot(north, east), 1e-9))
     north, east = north * gain + drag * air[0], east * gain + drag * air[1]
     down = (velocity[2] - state[col.V_DOWN]) * CLIMB_GAIN + drag * air[2]
-    lift = GRAVITY - _clip(down, GRAVITY / 2)
+    lift = GRAVITY - clip(down, GRAVITY / 2)
 
     roll, pitch, heading = state[col.ATTITUDE]
     ahead = north * math.cos(heading) + east * math.sin(heading)
     right = east * math.cos(heading) - north * math.sin(heading)
-    rolling = (_clip(math.atan2(right, math.hypot(lift, ahead)), MAX_TILT) - roll) * TILT_GAIN
-    pitching = (_clip(-math.atan2(ahead, lift), MAX_TILT) - pitch) * TILT_GAIN
+    rolling = (clip(math.atan2(right, math.hypot(lift, ahead)), MAX_TILT) - roll) * TILT_GAIN
+    pitching = (clip(-math.atan2(ahead, lift), MAX_TILT) - pitch) * TILT_GAIN
     if not brisk:
-        rolling, pitching = (_clip(rate, GENTLE_JERK / GRAVITY) for rate in (rolling, pitching))
-    yawing = _clip(wrap_angle(yaw - heading) * YAW_GAIN, MAX_YAW_RATE)
+        rolling, pitching = (clip(rate, GENTLE_JERK / GRAVITY) for rate in (rolling, pitching))
+    yawing = clip(wrap_angle(yaw - heading) * YAW_GAIN, MAX_YAW_RATE)
     thrust = lift / GRAVITY / max(math.cos(roll) * math.cos(pitch), 0.5)
     return (
         rolling - yawing * math.sin(pitch),
@@ -62,5 +69,17 @@ def steer(
     )
 
 
-def _clip(value: float, limit: float) -> float:
+def rates_to(state: Sequence[float], attitude: Quaternion) -> Vector:
+    """The body rates that turn the vehicle to an attitude, from any other."""
+    roll, pitch, yaw = quaternions.error(quaternions.from_euler(*state[col.ATTITUDE]), attitude)
+    return roll * TILT_GAIN, pitch * TILT_GAIN, yaw * TILT_GAIN
+
+
+def recover(state: Sequence[float]) -> Command:
+    """The command that levels a tumbling vehicle, with no thrust while that would point down."""
+    upright = math.cos(state[col.ROLL]) * math.cos(state[col.PITCH])
+    return *rates_to(state, quaternions.from_euler(0.0, 0.0, state[col.YAW])), max(upright, 0.0)
+
+
+def clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
