@@ -1,6 +1,7 @@
 """Vehicles on the lumped JSBSim model, each with a built-in autopilot."""
 
 import math
+import select
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -34,12 +35,14 @@ class BuiltinBackend:
         self._airborne = np.zeros(len(instances), bool)
         self._commanders = [Commander(scenario, origin, state) for state in self.states.tolist()]
         self._ports: list[tuple[Port, Port]] = []
+        self._operators = select.poll()  # they are mostly silent, so one call asks for all
         for instance, commander in zip(instances, self._commanders, strict=True):
             agent, operator = (
                 Port(address, instance.vehicle, commander)
                 for address in (instance.far_end, plan.operator_end(instance))
             )
             self._ports.append((agent, operator))
+            self._operators.register(operator.link, select.POLLIN)
 
     def keep_pace(self, share: float) -> None:
         """It flies each decision step in one go."""
@@ -48,9 +51,11 @@ class BuiltinBackend:
         self._dynamics.blow(wind)
 
     def advance(self, last_frames: Mapping[int, int]) -> None:
+        operator_spoke = self._operators.poll(0)
         for instance, (agent, operator) in zip(self._instances, self._ports, strict=True):
             agent.listen(last_frames.get(instance.vehicle))
-            operator.listen(None)
+            if operator_spoke:
+                operator.listen(None)
         for _ in range(self._steps):
             self._fly()
 
