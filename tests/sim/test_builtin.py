@@ -4,12 +4,17 @@ import math
 import re
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from math import nan
 from pathlib import Path
 
 import numpy as np
 import pytest
+from mavsdk import ComponentType, Configuration, Mavsdk
+from mavsdk.plugins.action import Action
+from mavsdk.plugins.telemetry import FlightMode, Telemetry
 from pymavlink import mavutil
 from pymavlink.dialects.v10 import common as mav1
 from pymavlink.quaternion import QuaternionBase
@@ -69,6 +74,13 @@ class Script:
             heard += self.link.receive()
         self.last |= {message.get_type(): message for message in heard}
         return heard
+
+    def run_while(self, is_running, pause=0):
+        while is_running():
+            self.backend.advance({})
+            for place in range(2):
+                self.backend.speak(place)
+            time.sleep(pause)
 
     def send(self, *messages):
         return [message.get_type() for message in self.fly(0.2, *messages)]
@@ -318,6 +330,26 @@ def test_an_agent_gets_no_stream_unasked(swarm):
     assert swarm.connect(AGENT_COMPONENT).last.keys() == {"HEARTBEAT"}
 
 
+@pytest.mark.parametrize("role", [ComponentType.GROUND_STATION, ComponentType.COMPANION_COMPUTER])
+def test_mavsdk_finds_it_healthy_unasked(swarm, role):
+    def look():
+        with Mavsdk(Configuration.create_with_component_type(role)) as sdk:
+            sdk.add_any_connection(swarm.addresses[1].replace("udpout:", "udpout://"))
+            system = sdk.first_autopilot(20)
+            telemetry, deadline = Telemetry(system), time.monotonic() + 20
+            while not all(vars(telemetry.health()).values()) and time.monotonic() < deadline:
+                time.sleep(0.02)
+            assert all(vars(telemetry.health()).values()), telemetry.health()
+            assert (telemetry.flight_mode(), telemetry.in_air()) == (FlightMode.HOLD, False)
+            assert telemetry.home().absolute_altitude_m == approx(100)
+            assert Action(system).get_takeoff_altitude() == DEFAULTS["MIS_TAKEOFF_ALT"]
+
+    with ThreadPoolExecutor() as pool:
+        looking = pool.submit(look)
+        swarm.run_while(lambda: not looking.done(), pause=0.01)
+    looking.result()
+
+
 def test_mavlink_1_is_read_as_mavlink_2():
     old = mav1.MAVLink_set_mode_message(3, 1, 7).pack(mav1.MAVLink(None, 255, 190))
     frames, rest = split_frames(old * 2)
@@ -355,10 +387,7 @@ def test_an_example_flies_its_formation_at_full_speed(swarm, library, scheme):
     addresses = [address.replace("udpout:", scheme) for address in swarm.addresses]
     example = ROOT / "examples" / f"formation_{library}.py"
     with subprocess.Popen([sys.executable, example, *addresses]) as process:
-        while process.poll() is None:
-            swarm.backend.advance({})
-            for place in range(2):
-                swarm.backend.speak(place)
+        swarm.run_while(lambda: process.poll() is None)
     assert process.returncode == 0
     assert swarm.backend.states[:, col.POSITION] == approx(
         np.array([(31, -4, 0), (31, 4, 0)]), abs=1.5
