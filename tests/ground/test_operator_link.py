@@ -97,7 +97,7 @@ def test_mavproxy_sees_every_vehicle_reads_parameters_and_lands_one(live, tmp_pa
                     heard += (line := proxy.stdout.readline())
                     assert line, heard
 
-            hear("Detected vehicle 1:1", "Detected vehicle 2:1", "Received 3 parameters")
+            hear("Detected vehicle 1:1", "Detected vehicle 2:1", "Received 8 parameters")
             hear("GLOBAL_POSITION_INT", after="status GLOBAL_POSITION_INT")
             hear("NAV_LAND: ACCEPTED", after="vehicle 2; long MAV_CMD_NAV_LAND 0 0 0 0 0 0 0")
         finally:
