@@ -11,6 +11,7 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mcap.writer import Writer
 
 from swarmtag.reruns.verification import verify
 from swarmtag_core.errors import InputError
@@ -20,14 +21,16 @@ from swarmtag_ground.page.replay import ReplayFeed
 from swarmtag_ground.page.scenes import Ask
 from swarmtag_ground.recording import layout
 from swarmtag_ground.recording.acmi import write_acmi
+from swarmtag_ground.recording.protobuf import Codec
 from swarmtag_ground.recording.reader import Recording
 from swarmtag_ground.recording.table import write_csv
 from swarmtag_ground.recording.tlog import write_tlogs
-from swarmtag_ground.recording.writer import RecordingFile
 from swarmtag_ground.station_file import StationFile, load_station_file
 
 SAMPLE = Path(__file__).with_name("format-1.mcap")
 ODD = [None, True, -1, 0, 9, 2**40, 1e300, float("nan"), "", "x", b"", b"\xff" * 56, [], {}]
+
+pytestmark = pytest.mark.filterwarnings("ignore::swarmtag_ground.recording.damage.DamageWarning")
 
 
 @cache
@@ -58,16 +61,18 @@ def plain():
     return msgspec.msgpack.decode(msgspec.msgpack.encode([recording.header, *messages]))
 
 
-def use(path, header, *messages):
+def use(path, header, *messages, encode=msgspec.msgpack.encode):
     """Write them to a sound MCAP file, and do all that `replay` can with it."""
     original, _, (truth, reports, *_) = sample()
-    path.unlink(missing_ok=True)
-    with contextlib.closing(RecordingFile(path, header, {})) as file:
+    with path.open("wb") as file:
+        writer, at = Writer(file), layout.to_nanoseconds(truth.time)
+        writer.start()
+        writer.add_metadata(layout.HEADER, {"header": msgspec.json.encode(header).decode()})
         for sha256 in {report.policy for report in reports.values()}:
-            file._writer.add_attachment(0, 0, f"{sha256}.onnx", "", original.model(sha256))
-        at = layout.to_nanoseconds(truth.time)
-        for channel, message in enumerate(messages, 1):
-            file._writer.add_message(channel, at, msgspec.msgpack.encode(message), at)
+            writer.add_attachment(0, 0, f"{sha256}.onnx", "", original.model(sha256))
+        for topic, message in zip(layout.TOPICS, messages, strict=True):
+            writer.add_message(writer.register_channel(topic, "", 0), at, encode(message), at)
+        writer.finish()
     recording = Recording(path)
     feed = ReplayFeed(recording)
     asyncio.run(feed.scene(Ask(vehicle=1, time=recording.end), None))
@@ -81,8 +86,7 @@ def test_the_messages_are_of_use_until_they_are_spoilt(tmp_path):
     assert use(tmp_path / "sound.mcap", *plain()).decisions == 2
 
 
-@pytest.mark.filterwarnings("ignore::swarmtag_ground.recording.damage.DamageWarning")
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.data())
 def test_a_sound_file_of_odd_messages_is_used_or_refused(tmp_path_factory, data):
     parts = plain()
@@ -90,6 +94,18 @@ def test_a_sound_file_of_odd_messages_is_used_or_refused(tmp_path_factory, data)
     parts[index] = spoil(data, parts[index])
     with contextlib.suppress(InputError):  # any other error fails the test
         use(tmp_path_factory.getbasetemp() / "odd.mcap", *parts)
+
+
+@settings(max_examples=80)
+@given(st.integers(0, 3), st.randoms(use_true_random=False))
+def test_odd_protobuf_messages_are_used_or_refused(tmp_path_factory, index, rng):
+    recording, _, messages = sample()
+    codec = Codec(recording.header.teams)
+    encoded = [bytearray(codec.encode(*each)) for each in enumerate(messages, 1)]
+    encoded[index][rng.randrange(len(encoded[index]))] = rng.randrange(256)
+    header = msgspec.structs.replace(recording.header, format=layout.FORMAT)
+    with contextlib.suppress(InputError):
+        use(tmp_path_factory.getbasetemp() / "odd.mcap", header, *encoded, encode=bytes)
 
 
 CONTROLS = st.fixed_dictionaries(

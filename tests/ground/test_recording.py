@@ -11,14 +11,19 @@ import msgspec
 import pandas
 import polars
 import pytest
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
+from google.protobuf.message_factory import GetMessages
 from mcap.reader import make_reader
 from pymavlink import mavutil
 
 import swarmtag
-from swarmtag_core.columns import OWN_SIZE
+from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
-from swarmtag_core.live.messages import Inference
+from swarmtag_core.live.messages import Inference, unpack_array
+from swarmtag_ground.control.actions import Control
+from swarmtag_ground.control.events import Event
 from swarmtag_ground.recording import layout, recorder
+from swarmtag_ground.recording.protobuf import Codec
 from swarmtag_ground.recording.reader import Recording
 from swarmtag_ground.recording.writer import MessageBatch, RecordingFile
 
@@ -53,12 +58,62 @@ def test_a_recording_holds_the_whole_match_on_one_clock(flown):
     assert sorted(tags) == ["Red 1 tagged blue 2", "Red 1 tagged blue 3"]
 
 
-def test_the_mcap_library_reads_it_by_its_index(flown):
+def test_other_programs_read_it_by_its_index_and_its_schemas_alone(flown):
+    found = {}
     with (flown / "recording.mcap").open("rb") as file:
-        reader = make_reader(file, validate_crcs=True)
-        assert [c.topic for c in reader.get_summary().channels.values()] == list(layout.TOPICS)
-        truths = [message for _, _, message in reader.iter_messages("/truth")]
-    assert msgspec.msgpack.decode(truths[-1].data)["time"] == pytest.approx(Recording(flown).end)
+        for schema, channel, message in make_reader(file, validate_crcs=True).iter_messages():
+            assert (channel.message_encoding, schema.encoding) == ("protobuf", "protobuf")
+            found.setdefault(channel.topic, (schema, []))[1].append(message.data)
+    for topic, (schema, messages) in found.items():
+        kind = GetMessages(FileDescriptorSet.FromString(schema.data).file)[schema.name]
+        found[topic] = list(map(kind.FromString, messages))
+    recording = Recording(flown)
+    assert [event.text for event in found["/events"]] == [event.text for event in recording.events]
+    assert found["/status"][-1].phase == "done"
+    step = next(
+        step for step in recording.steps() if step.snapshot and step.snapshot.score.red.tags
+    )
+    truth = next(truth for truth in found["/truth"] if truth.time == step.snapshot.time)
+    states = unpack_array(step.snapshot.states, col.STATE_SIZE)
+    assert (truth.states[2].yaw, truth.score.red.tags) == (states[2, col.YAW], 1)
+    reports = (report for agents in found["/agents"] for report in agents.vehicle_1)
+    report = next(report for report in reports if report.time == [truth.time] and report.decision)
+    own, sent = unpack_array(step.reports[1].own, col.OWN_SIZE)[0], step.reports[1].decision
+    assert (report.own[0].time_left, *report.decision[0].command) == (
+        own[col.TIME_LEFT],
+        *sent.command,
+    )
+    assert report.decision[0].contacts[0].opponent == 1
+
+
+def test_every_message_of_format_1_survives_format_2():
+    recording = Recording(Path(__file__).with_name("format-1-two-episodes.mcap"))
+    codec = Codec(recording.header.teams)
+    messages = [(layout.EVENTS, event) for event in recording.events]
+    for step in recording.steps():
+        messages += zip((layout.TRUTH, layout.AGENTS, layout.STATUS), step[1:], strict=True)
+    for channel, message in messages:
+        assert not message or codec.decode(channel, codec.encode(channel, message)) == message
+
+
+def test_a_message_may_gain_fields_anywhere_and_older_ones_still_decode(monkeypatch):
+    old = Event(1.0, "tag", "Red 1 tagged blue 2", "red", (2, 1))
+    data = Codec([1]).encode(layout.EVENTS, old)
+    added = [("figures", dict[str, float], {}), ("paths", list[tuple[float, float]], [])]
+    added += [("floats", bytes, b""), ("control", Control | None, None)]
+    kept = [(field.name, field.type) for field in msgspec.structs.fields(Event)]
+    wider = msgspec.defstruct("Event", added + kept, kw_only=True)
+    monkeypatch.setitem(layout.TYPES, layout.EVENTS, wider)
+    codec, fields = Codec([1]), msgspec.structs.asdict(old)
+    assert codec.decode(layout.EVENTS, data) == wider(**fields)
+    new = wider(
+        figures={"flags": 2.5},
+        paths=[(1, 2), (0, 0)],
+        floats=bytes(8),
+        control=Control("hold"),
+        **fields,
+    )
+    assert codec.decode(layout.EVENTS, codec.encode(layout.EVENTS, new)) == new
 
 
 def test_verify_finds_the_commands_from_the_file_alone_and_notices_a_changed_one(flown, cli):
@@ -114,7 +169,7 @@ def test_the_exports_agree_and_keep_hostile_text_as_text(flown, cli):
     assert any("LockedTarget=2" in line for line in lines)
     place = lines[lines.index(f"#{float(row['time']):.3f}") + 1].removeprefix("1,T=").split("|")
     assert [float(value) for value in place[:2]] == pytest.approx(
-        [position.lon / 1e7, position.lat / 1e7], abs=1e-6
+        [position.lon / 1e7 - 20, position.lat / 1e7], abs=1e-6
     )
     assert float(place[2]) == pytest.approx(-float(row["down"]), abs=0.01)
     assert "File exists" in cli("replay", "r.mcap", "--csv", "r.csv", status=2).stderr
@@ -125,7 +180,7 @@ def test_reports_that_come_late_join_their_step_across_files(flown, made, tmp_pa
     with closing(recorder.Recorder(tmp_path, Recording(flown).header)) as running:
         for time in range(1, 6):
             decision = Inference(b"", (0, 0, 0, time - 1), 0)
-            decided = made.report(1, time - 1, own=bytes(4 * OWN_SIZE), decision=decision)
+            decided = made.report(1, time - 1, own=bytes(4 * col.OWN_SIZE), decision=decision)
             running.batch.snapshots.append(made.snapshot(time))
             running.batch.reports += [(time, 1, decided), (time, 1, made.report(1, time))]
             running.hand_over()
@@ -180,10 +235,12 @@ def test_the_table_is_the_csv_with_one_type_to_a_column(flown, tmp_path):
     assert any(name.startswith("=1+1") for name in table.policy)  # no spreadsheet's guard
 
 
-def test_what_is_no_recording_is_refused(flown, tmp_path):
+def test_what_is_no_recording_is_refused(flown, tmp_path, monkeypatch):
     (text := tmp_path / "notes.mcap").write_text("Not a recording")
-    newer = msgspec.structs.replace(Recording(flown).header, format=layout.FORMAT + 1)
-    RecordingFile(tmp_path / "newer.mcap", newer, {}).close()
+    header = Recording(flown).header
+    with monkeypatch.context() as patch:
+        patch.setattr(layout, "FORMAT", layout.FORMAT + 1)
+        RecordingFile(tmp_path / "newer.mcap", header, {}).close()
     for path, message in (
         (text, "not an MCAP file"),
         (tmp_path, "holds no swarmtag recording"),
@@ -204,4 +261,12 @@ def test_eval_records_its_worst_episodes(cli):
     ends = [list(Recording(file).steps())[-1].snapshot for file in files]
     assert sorted(leads[end.episode] for end in ends) == sorted(leads)[:2] != sorted(leads)[-2:]
     assert all(end.score.red.tags == int(rows[end.episode]["red_tags"]) for end in ends)
-    assert "All " in cli("replay", files[0], "--verify").stdout
+    assert "All " in cli("replay", "out", "--verify").stdout
+    whole = swarmtag.load(cli.folder / "out")
+    steps = list(whole.steps())
+    assert all(step.snapshot.time == pytest.approx(step.time) for step in steps)
+    assert all(r.time == step.snapshot.time for step in steps for r in step.reports.values())
+    scores = [(s.status.episode, s.snapshot.score) for s in steps if s.snapshot.over]
+    assert scores == sorted((end.episode, end.score) for end in ends)
+    results = [event.time for event in whole.events if event.kind == "result"]
+    assert all(next(whole.steps(time)).snapshot.over for time in results) and len(results) == 2

@@ -12,6 +12,9 @@ from swarmtag_core.frames import METRES_PER_LATITUDE, METRES_PER_LONGITUDE, SITE
 from swarmtag_core.live.messages import Snapshot, unpack_array
 from swarmtag_ground.recording.reader import Recording
 
+# The simulated ground is flat and at sea level. Tacview has hills at the site, over 400 m up, and
+# open sea this many degrees to the west.
+WESTWARD = 20
 # Commas part properties, bars part an event's fields, and a last backslash joins two lines.
 ESCAPES = str.maketrans({",": "\\,", "\\": "/", "|": "/"})
 
@@ -27,7 +30,7 @@ def write_acmi(recording: Recording, file: TextIO) -> None:
     )
     damage = recording.damage_by_step()
     told: dict[int, set[str]] = {vehicle: set() for vehicle in header.teams}
-    for time, truth, _, status in recording.steps():
+    for time, truth, _, status in recording.steps(vehicles=()):
         if truth is None:
             continue
         lines = [f"#{time:.3f}"]
@@ -68,7 +71,7 @@ def _transforms(truth: Snapshot) -> list[str]:
     states = unpack_array(truth.states, col.STATE_SIZE).astype(np.float64)
     north, east, down = states[:, col.POSITION].T
     roll, pitch, yaw = np.degrees(states[:, col.ATTITUDE]).T
-    longitude = (SITE.longitude + east / METRES_PER_LONGITUDE) / 1e7
+    longitude = (SITE.longitude + east / METRES_PER_LONGITUDE) / 1e7 - WESTWARD
     latitude = (SITE.latitude + north / METRES_PER_LATITUDE) / 1e7
     rows = np.column_stack((longitude, latitude, -down, roll, pitch, yaw % 360)).tolist()
     return ["T={:.7f}|{:.7f}|{:.2f}|{:.1f}|{:.1f}|{:.1f}".format(*row) for row in rows]

@@ -1,32 +1,46 @@
-"""What a recording holds. Messages are MessagePack, and log times are the simulator's."""
+"""What a recording holds. Log times are the simulator's."""
 
 import re
 import zlib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
+from swarmtag_core.live.messages import Report, Snapshot
 from swarmtag_core.live.plan import Entry
+from swarmtag_ground.control.events import Event
+from swarmtag_ground.control.status import Status
 
-FORMAT = 1
+FORMAT = 2  # messages are Protobuf; in format 1 they are MessagePack
 PATTERN = "recording*.mcap"  # the files of a run
+EPISODE_PATTERN = "episode-*.mcap"  # those of an evaluation
 HEADER = "swarmtag"  # the metadata record whose key `header` is a `Header`, as JSON
 CLOSING = "swarmtag.end"  # the header again, and whether the run is `continued` in another file
 MODEL_TYPE = "application/onnx"
 CHUNK_BYTES = 1_000_000  # at most, before compression: a seek unpacks whole chunks
-ENCODING = "msgpack"
+ENCODING = "protobuf"  # of messages and of schemas, as the MCAP registry names it
 LAST_TIME = 10**17  # ns, or three years
 
 # The channels, in the order of their ids.
-TOPICS = (
-    "/truth",  # a `Snapshot` for each decision step
-    "/agents",  # `Report`s of one step by vehicle id; a step may have several such messages
-    "/status",  # a `Status`, on each change of phase and in each chunk
-    "/events",  # an `Event`
-)
+TOPICS = ("/truth", "/agents", "/status", "/events")
 TRUTH, AGENTS, STATUS, EVENTS = range(1, len(TOPICS) + 1)
+TYPES: dict[int, Any] = {
+    TRUTH: Snapshot,  # for each decision step
+    AGENTS: dict[int, Report],  # of one step, by vehicle id; a step may have several such messages
+    STATUS: Status,  # on each change of phase, and in each chunk
+    EVENTS: Event,
+}
+
+MOTION = ("north", "east", "down", "v_north", "v_east", "v_down")
+STATE = (*MOTION, "roll", "pitch", "yaw", "roll_rate", "pitch_rate", "yaw_rate")
+# The columns of arrays, at most 15, by type and field. Any other array is a flat list of floats.
+ARRAYS = {
+    "Snapshot_states": STATE,
+    "Report_own": (*STATE, "held", "time_left"),
+    "Inference_contacts": (*MOTION, "heading", "opponent"),
+}
 
 
 class Header(msgspec.Struct, frozen=True):

@@ -9,6 +9,7 @@ import re
 import struct
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -55,6 +56,7 @@ class Part:
         self.blocks: list[Block] = []
         self.topics: dict[int, str] = {}  # by the file's id of the channel
         self.damage: list[Damage] = []  # that shows without unpacking what the summary lists
+        self.offset = 0  # ns that are added to its times
         self.finished = False
         self.continued: bool | None = None  # whether the run goes on in another file, if it says
         self._attachments: list[Place] = []
@@ -69,6 +71,14 @@ class Part:
                         self._scan(content)
         # Channels are declared in the first chunk, and nowhere else in a killed writer's file.
         self.topics = self.topics or dict(enumerate(layout.TOPICS, 1))
+
+    def delay(self, offset: int) -> None:
+        def later(time: float | None) -> float | None:
+            return None if time is None else time + offset / 1e9
+
+        self.offset = offset
+        self.blocks = [b._replace(start=b.start + offset, end=b.end + offset) for b in self.blocks]
+        self.damage = [replace(d, start=later(d.start), end=later(d.end)) for d in self.damage]
 
     def models(self) -> dict[str, bytes | None]:
         """Each model by its SHA-256, and None for one that is damaged."""

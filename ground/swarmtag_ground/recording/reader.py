@@ -2,13 +2,14 @@
 
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+from google.protobuf.message import DecodeError
 from mcap.records import Message
 
 from swarmtag_core.errors import InputError
@@ -28,19 +29,14 @@ from swarmtag_ground.recording.damage import (
     merged,
 )
 from swarmtag_ground.recording.parts import Part
+from swarmtag_ground.recording.protobuf import Codec
 from swarmtag_ground.recording.table import make_table
 from swarmtag_ground.recording.writer import keep_report
 
+INTERVAL = 2.0  # s between the episodes of an evaluation
 CACHED_BYTES = 64_000_000  # of unpacked chunks
 
-type Entry = tuple[int, int, bytes, str]  # log time, channel, message, file name
-
-_DECODERS: dict[int, msgspec.msgpack.Decoder[Any]] = {
-    layout.TRUTH: msgspec.msgpack.Decoder(Snapshot),
-    layout.AGENTS: msgspec.msgpack.Decoder(dict[int, Report]),
-    layout.STATUS: msgspec.msgpack.Decoder(Status),
-    layout.EVENTS: msgspec.msgpack.Decoder(Event),
-}
+type Entry = tuple[int, int, bytes, Path]  # log time, channel, message, file
 
 
 class Step(NamedTuple):
@@ -63,7 +59,7 @@ class Step(NamedTuple):
 
 
 class Recording:
-    """A recorded match, or a recorded episode of an evaluation. `swarmtag.load` opens one.
+    """A recorded match, or an evaluation's episodes in turn. `swarmtag.load` opens one.
 
     All that is whole is read. Meeting what is not gives a `DamageWarning`, and `damage` lists it.
 
@@ -76,11 +72,15 @@ class Recording:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        files = (
-            sorted(path.glob(layout.PATTERN), key=layout.file_number) if path.is_dir() else [path]
-        )
-        self._parts = {file: Part(file) for file in files}
+        self._parts = {file: Part(file) for file in _files_of(path)}
         self.header = _header_of(path, list(self._parts.values()))
+        self._codec = Codec(self.header.teams) if self.header.format > 1 else None
+        if self.header.source == "eval":  # each episode has a clock of its own
+            begins = 0
+            for part in self._parts.values():
+                part.delay(begins)
+                ends = max((block.end for block in part.blocks), default=begins)
+                begins = ends + layout.to_nanoseconds(INTERVAL)
         blocks = (block for part in self._parts.values() for block in part.blocks)
         self._blocks = sorted(blocks, key=lambda block: block.start)
         self._cache: dict[object, list[Entry]] = {}
@@ -133,14 +133,22 @@ class Recording:
                 return model
         raise DamagedError(f"{self.path} does not hold the model {sha256[:12]} whole.")
 
-    def steps(self, start: float = 0.0, end: float = layout.LAST_TIME / 1e9) -> Iterator[Step]:
-        """The steps in order, from `start` to `end` inclusive, in the simulator's seconds."""
+    def steps(
+        self,
+        start: float = 0.0,
+        end: float = layout.LAST_TIME / 1e9,
+        vehicles: Collection[int] | None = None,
+    ) -> Iterator[Step]:
+        """The steps in order, from `start` to `end` inclusive, in the simulator's seconds.
+
+        It is quicker with `vehicles`, the ids of the only ones whose reports are wanted.
+        """
         first, last = layout.to_nanoseconds(max(start, 0)), layout.to_nanoseconds(end)
         status, previous = (self._before(c, first) for c in (layout.STATUS, layout.TRUTH))
         for at, entries in itertools.groupby(self._entries(first, last), key=lambda e: e[0]):
             snapshot, reports = None, dict[int, Report]()
             for entry in entries:
-                if not (message := entry[1] != layout.EVENTS and self._decode(entry)):
+                if not (message := entry[1] != layout.EVENTS and self._decode(entry, vehicles)):
                     continue
                 if entry[1] == layout.TRUTH:
                     snapshot = message
@@ -206,31 +214,35 @@ class Recording:
         return entries
 
     def _read(self, block: Block) -> list[Entry]:
-        path = block.place.path
-        topics = self._parts[path].topics.items()
-        ours = {key: layout.TOPICS.index(t) + 1 for key, t in topics if t in layout.TOPICS}
+        part = self._parts[block.place.path]
+        ours = {n: layout.TOPICS.index(t) + 1 for n, t in part.topics.items() if t in layout.TOPICS}
         try:
-            messages = [record for record in block.records() if isinstance(record, Message)]
-            if not all(
-                block.start <= m.log_time <= block.end <= layout.LAST_TIME for m in messages
-            ):
+            entries = [
+                (record.log_time + part.offset, ours[record.channel_id], record.data, part.path)
+                for record in block.records()
+                if isinstance(record, Message) and record.channel_id in ours
+            ]
+            if not all(block.start <= e[0] <= block.end <= layout.LAST_TIME for e in entries):
                 raise ValueError("a chunk's times are wrong")
         except UNREADABLE:
             self._note(_lost(block))
             return []
-        return [
-            (message.log_time, ours[message.channel_id], message.data, path.name)
-            for message in messages
-            if message.channel_id in ours
-        ]
+        return entries
 
-    def _decode(self, entry: Entry) -> Any:
+    def _decode(self, entry: Entry, vehicles: Collection[int] | None = None) -> Any:
         """None for a message that is of no such match."""
         time, channel, data, file = entry
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
-            if fits(message := _DECODERS[channel].decode(data), self.header):
-                return message
-        self._note(Damage(file, DAMAGED, time / 1e9, time / 1e9))
+        with suppress(DecodeError, ValueError, KeyError):
+            if self._codec:
+                message = self._codec.decode(channel, data, vehicles)
+            else:
+                message = msgspec.msgpack.decode(data, type=layout.TYPES[channel])
+                if channel == layout.AGENTS and vehicles is not None:
+                    message = {vehicle: message[vehicle] for vehicle in message.keys() & vehicles}
+            if fits(message, self.header):
+                offset = self._parts[file].offset
+                return _delayed(message, offset / 1e9) if offset else message
+        self._note(Damage(file.name, DAMAGED, time / 1e9, time / 1e9))
         return None
 
     def _note(self, *found: Damage) -> None:
@@ -269,9 +281,27 @@ class Recording:
                 yield Damage(parts[-1].path.name, problem, reached)
 
 
+def _files_of(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = sorted(path.glob(layout.PATTERN), key=layout.file_number)
+    return files or sorted(path.glob(layout.EPISODE_PATTERN), key=lambda f: (len(f.name), f.name))
+
+
+def _delayed(message: Any, seconds: float) -> Any:
+    if isinstance(message, dict):
+        return {vehicle: _delayed(report, seconds) for vehicle, report in message.items()}
+    if (time := getattr(message, "time", None)) is None:
+        return message
+    return msgspec.structs.replace(message, time=time + seconds)
+
+
 def _header_of(path: Path, parts: list[Part]) -> layout.Header:
     headers = [part.header for part in parts if part.header]
-    if len({header.run for header in headers}) > 1:
+    runs = {
+        (h.scenario.digest(), h.seed, h.offered) if h.source == "eval" else h.run for h in headers
+    }
+    if len(runs) > 1:
         raise InputError(f"{path} holds recordings of several runs. Name one of the files.")
     if headers:
         return headers[0]

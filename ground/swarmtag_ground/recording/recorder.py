@@ -60,8 +60,8 @@ class Recorder:
                 self._close_file(continued=True)
             self._file = self._file or self._open_file()
             self._file.write(batch)
-        except OSError as error:
-            self.problem = f"The recording has stopped: {error.strerror}"
+        except (OSError, ValueError) as error:  # the latter of an integer beyond 64 bits
+            self.problem = f"The recording has stopped: {getattr(error, 'strerror', error)}"
             self._file = None  # more bytes after half a record would spoil what is there
 
     def _open_file(self) -> RecordingFile:

@@ -10,14 +10,11 @@ import numpy as np
 from swarmtag_core import columns as col
 from swarmtag_core.live.messages import Report, unpack_array
 from swarmtag_core.storage.spreadsheet import as_text
+from swarmtag_ground.recording.layout import STATE
 
 if TYPE_CHECKING:
     from swarmtag_ground.recording.reader import Recording
 
-STATE = (
-    *("north", "east", "down", "v_north", "v_east", "v_down"),
-    *("roll", "pitch", "yaw", "roll_rate", "pitch_rate", "yaw_rate"),
-)
 # A column that may have gaps is of text or of floats, as no integer stands for a gap.
 COLUMNS: dict[str, type] = {
     "time": float,

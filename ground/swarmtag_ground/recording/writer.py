@@ -11,8 +11,7 @@ from swarmtag_ground.control.events import Event
 from swarmtag_ground.control.status import Status
 from swarmtag_ground.control.vehicle_monitor import SILENCE
 from swarmtag_ground.recording import layout
-
-_encode = msgspec.msgpack.Encoder().encode
+from swarmtag_ground.recording.protobuf import Codec
 
 
 @dataclass
@@ -33,11 +32,15 @@ class RecordingFile:
         self._file = path.open("xb")
         self._writer = Writer(self._file, layout.CHUNK_BYTES)
         self._writer.start()
+        header = msgspec.structs.replace(header, format=layout.FORMAT)
         text = msgspec.json.encode(header).decode()
         self._header = {"header": text, "crc32": layout.checksum(text)}
         self._writer.add_metadata(layout.HEADER, self._header)
-        for topic in layout.TOPICS:
-            self._writer.register_channel(topic, layout.ENCODING, schema_id=0)
+        self._codec = codec = Codec(header.teams)
+        for channel, topic in enumerate(layout.TOPICS, 1):
+            name = codec.schema_name(channel)
+            schema = self._writer.register_schema(name, layout.ENCODING, codec.schema)
+            self._writer.register_channel(topic, layout.ENCODING, schema)
 
     def write(self, batch: MessageBatch) -> None:
         for _, status in batch.statuses:
@@ -53,7 +56,7 @@ class RecordingFile:
         ]
         for time, channel, item in sorted(items, key=lambda item: item[0]):
             at = layout.to_nanoseconds(time)
-            self._writer.add_message(channel, at, _encode(item), at)
+            self._writer.add_message(channel, at, self._codec.encode(channel, item), at)
         self._writer.flush()
         self.batches += 1
 

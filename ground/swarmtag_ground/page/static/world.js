@@ -29,6 +29,8 @@ export class World {
   /** `afresh` says that the scene's past replaces the one known. */
   take(scene, afresh) {
     const { truth, status } = scene;
+    // No flight leads from one episode of an evaluation to the next.
+    afresh ||= this.header.source === "eval" && truth?.episode !== this.truth?.episode;
     Object.assign(this, { truth, status, report: scene.chosen, played: scene.played });
     if (!this.span) {
       this.events = [...this.events, ...scene.events].slice(-FEED_EVENTS);
