@@ -24,7 +24,7 @@ flying:
 	@scripts/set_up.sh
 
 developing:
-	@scripts/set_up.sh train,ray,dev
+	@scripts/set_up.sh train,ray,video,dev
 
 # Numba's cache notices a change in a compiled function's own file, but not in one that it calls.
 .venv/.kernels: $(KERNELS)

@@ -35,7 +35,8 @@ REWRITES = {
     "no summary": {
         "chunk_size": 9000,
         "index_types": IndexType.NONE,
-        **dict.fromkeys(("repeat_channels", "use_statistics", "use_summary_offsets"), False),
+        **dict.fromkeys(("repeat_channels", "repeat_schemas"), False),
+        **dict.fromkeys(("use_statistics", "use_summary_offsets"), False),
     },
 }
 
@@ -98,8 +99,12 @@ def rewritten(source, path, **options):
         summary, numbers = reader.get_summary(), {}
         writer.add_message(writer.register_channel("/notes", "json", 0), 0, b"{}", 0)
         for channel in reversed(summary.channels.values()):
+            schema = summary.schemas.get(channel.schema_id)
+            number = (
+                writer.register_schema(schema.name, schema.encoding, schema.data) if schema else 0
+            )
             numbers[channel.id] = writer.register_channel(
-                channel.topic, channel.message_encoding, 0
+                channel.topic, channel.message_encoding, number
             )
         for _, channel, message in reader.iter_messages():
             writer.add_message(numbers[channel.id], message.log_time, message.data, 0)
@@ -236,14 +241,19 @@ def test_a_damaged_model_leaves_its_commands_unchecked(one, tmp_path):
     assert verdict.unchecked + verdict.decisions == 10
 
 
-@pytest.mark.parametrize("export", ["csv", "acmi", "tlog"])
-def test_a_failed_write_is_explained_and_leaves_nothing(one, tmp_path, export):
+@pytest.mark.parametrize(
+    ("export", "name"),
+    [("csv", "r"), ("acmi", "r"), ("tlog", "r"), ("video", "r.gif"), ("figure", "r.pdf")],
+)
+def test_a_failed_write_is_explained_and_leaves_nothing(one, tmp_path, export, name):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    swarmtag.replay(one, **{export: tmp_path.with_suffix(".whole")})  # so nothing is left to import
+    swarmtag.replay(
+        one, **{export: tmp_path.with_suffix(f".{name}")}
+    )  # so nothing is left to import
     resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
     try:
         with pytest.raises(InputError, match="File too large"):
-            swarmtag.replay(one, **{export: tmp_path / "out"})
+            swarmtag.replay(one, **{export: tmp_path / name})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]

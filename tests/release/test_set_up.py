@@ -112,7 +112,7 @@ def test_a_venv_of_another_python_or_of_a_killed_installer_is_made_again(checkou
 def test_torchs_cpu_build_is_tried_first(checkout, failing):
     checkout.python()
     said, calls = checkout.make("test", failing)
-    assert calls.index("--torch-backend cpu torch") < calls.index(".[train,ray,dev]")
+    assert calls.index("--torch-backend cpu torch") < calls.index(".[train,ray,video,dev]")
     assert "pytest ran" in said and ("with CUDA" in said) == bool(failing)
     assert checkout.make("match")[1] == ""
 

@@ -18,13 +18,19 @@ from swarmtag_core.live.plan import LOOPBACK
 from swarmtag_core.storage.files import explained
 from swarmtag_core.storage.folders import make_folder
 from swarmtag_ground.recording.damage import Damage, DamageWarning
+from swarmtag_models.compute.extras import require_extra
 
 if TYPE_CHECKING:
     from swarmtag_ground.recording.reader import Recording
 
+SUFFIXES = {"video": (".mp4", ".gif"), "figure": (".pdf", ".png", ".svg")}
+
 type RecordingPath = Annotated[
     AnyPath | None,
-    About("A run's folder or an .mcap file. Default: the newest under runs/.", "RECORDING"),
+    About(
+        "A match's or an eval's folder, or an .mcap file. Default: the newest under runs/.",
+        "RECORDING",
+    ),
 ]
 
 
@@ -92,6 +98,18 @@ def replay(
     acmi: Annotated[AnyPath | None, About("Export for Tacview.", "FILE")] = None,
     csv: Annotated[AnyPath | None, About("Export a row for each vehicle and step.", "FILE")] = None,
     tlog: Annotated[AnyPath | None, About("Export a MAVLink log for each vehicle.", "DIR")] = None,
+    video: Annotated[AnyPath | None, About("Film an episode, as .mp4 or .gif.", "FILE")] = None,
+    figure: Annotated[
+        AnyPath | None, About("Draw an episode's tracks and tags, as .pdf, .png or .svg.", "FILE")
+    ] = None,
+    episode: Annotated[
+        int | None,
+        About(
+            "The one to film or draw, from 1 as on the page. Default: the first.",
+            "N",
+            within=(1, 2**62),
+        ),
+    ] = None,
     verify: Annotated[bool, About("Check each recorded command against its model.")] = False,
     port: PagePort = None,
     listen: Listen = None,
@@ -106,10 +124,13 @@ def replay(
     from swarmtag_ground.recording.acmi import write_acmi
     from swarmtag_ground.recording.table import write_csv
 
-    if not (acmi or csv or tlog or verify):
+    _check_pictures(video, figure, episode)
+    if not (acmi or csv or tlog or video or figure or verify):
         _serve(load(path), listen, port, headless)
     with warnings.catch_warnings(action="ignore", category=DamageWarning):
         recording = load(path)
+        if video or figure:
+            _draw(recording, episode, video, figure)
         for write, file in ((write_acmi, acmi), (write_csv, csv)):
             if file:
                 with (
@@ -141,6 +162,37 @@ def _new(path: Path) -> Iterator[Path]:
     with explained(path), TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
         yield (partial := Path(folder, path.name))
         partial.rename(path)
+
+
+def _check_pictures(video: AnyPath | None, figure: AnyPath | None, episode: int | None) -> None:
+    for option, file in (("video", video), ("figure", figure)):
+        if file and Path(file).suffix.lower() not in SUFFIXES[option]:
+            raise InputError(f"--{option} {file}: end its name in {' or '.join(SUFFIXES[option])}.")
+    if video or figure:
+        require_extra("video")
+    elif episode is not None:
+        raise InputError("--episode picks what --video or --figure shows. Add one of them.")
+
+
+def _draw(
+    recording: Recording, number: int | None, video: AnyPath | None, figure: AnyPath | None
+) -> None:
+    from swarmtag.terminal.console import say
+    from swarmtag_ground.pictures.episode import read_episode
+
+    episode = read_episode(recording, number)
+    if figure:
+        from swarmtag_ground.pictures.figure import write_figure
+
+        with _new(Path(figure)) as partial:
+            write_figure(episode, partial)
+        say(f"Wrote {figure}")
+    if video:
+        from swarmtag_ground.pictures.video import write_video
+
+        with _new(Path(video)) as partial:
+            write_video(episode, partial)
+        say(f"Wrote {video}")
 
 
 def _write_tlogs(recording: Recording, folder: Path) -> None:

@@ -2,7 +2,11 @@ from importlib.util import find_spec
 
 from swarmtag_core.errors import InputError
 
-EXTRAS = {"train": ("torch", "onnx", "onnxscript", "tensorboard", "matplotlib"), "ray": ("ray",)}
+EXTRAS = {
+    "train": ("torch", "onnx", "onnxscript", "tensorboard", "matplotlib"),
+    "ray": ("ray",),
+    "video": ("matplotlib", "av"),
+}
 
 
 def require_extra(extra: str) -> None:

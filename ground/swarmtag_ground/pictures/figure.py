@@ -1,0 +1,103 @@
+"""An episode's tracks, heights and score, at the width of a paper's page."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from swarmtag_core import columns as col
+from swarmtag_core.game.scenario import TEAMS
+from swarmtag_ground.pictures.episode import Episode
+from swarmtag_ground.pictures.panels import Theme, crowding, draw_arena, frame_shares, shares
+
+THEME = Theme(
+    {"red": "#d1402f", "blue": "#1f72b8"}, "white", "#f6f7f9", "#dfe3e9", "#4a5361", "#14181f"
+)
+INCHES = (7.0, 4.1)
+# What marks the end of a track.
+ENDS = {
+    col.IN_PLAY: ("o", "still in play"),
+    col.TAGGED: ("X", "tagged"),
+    col.LEFT_ARENA: ("^", "left the arena"),
+    col.WITHDRAWN: ("s", "taken out"),
+}
+
+
+def write_figure(episode: Episode, path: Path) -> None:
+    with style.context(["default", THEME.settings(8)]):
+        make_figure(episode).savefig(path, dpi=300)
+
+
+def make_figure(episode: Episode) -> Figure:
+    figure = Figure(INCHES, layout="constrained")
+    panels = figure.subplot_mosaic("ab\nac", width_ratios=(1.1, 1))
+    above, heights, in_play = panels.values()
+    draw_arena(above, episode, THEME)
+    _draw_tracks(above, episode, episode.places)
+    size = 12 * crowding(episode) ** 2
+    east, north = episode.places[0].T
+    above.scatter(
+        east, north, s=size, c="white", edgecolors=THEME.colours(episode), lw=0.7, zorder=3
+    )
+    above.set(title="(a) Tracks from above", xlabel="East (m)", ylabel="North (m)")
+
+    times = np.broadcast_to(episode.times[:, None], episode.play_statuses.shape)
+    _draw_tracks(heights, episode, np.stack((times, -episode.states[..., col.DOWN]), axis=-1))
+    heights.set(title="(b) Height (m)")
+    heights.sharex(in_play)
+    heights.tick_params(labelbottom=False)
+
+    frame_shares(in_play, episode, THEME)
+    in_play.set(title="(c) Share in play")
+    for team in TEAMS:
+        side = episode.scores[-1].team(team)
+        label = f"{team.title()}: {episode.policies[team]}, {side.survivors} of {side.size} left"
+        colour = THEME.teams[team]
+        in_play.step(episode.times, shares(episode, team), where="post", c=colour, label=label)
+    in_play.set_xlim(right=1.02 * in_play.get_xlim()[1])
+
+    marks = [("o", "start", "white")] + [
+        (*ENDS[end], THEME.dim) for end in np.unique(episode.play_statuses[-1])
+    ]
+    keys = [
+        Line2D([], [], ls="", marker=marker, label=label, c=THEME.dim, mfc=face, ms=4.5, mew=0.7)
+        for marker, label, face in marks
+    ]
+    figure.legend(
+        handles=[*in_play.lines, *keys],
+        loc="outside lower center",
+        ncols=2 + len(keys)
+        if len(keys) < 4 and len("".join(episode.policies.values())) < 20
+        else 3,
+        columnspacing=1.2,
+        handlelength=1.2,
+        handletextpad=0.5,
+    )
+    if episode.damage:
+        figure.suptitle(episode.damage, size=7, wrap=True)
+    return figure
+
+
+def _draw_tracks(axes: Axes, episode: Episode, points: np.ndarray) -> None:
+    """`points` is [steps, vehicles, 2]. A track ends where its vehicle went out."""
+    colours, scale = np.array(THEME.colours(episode)), crowding(episode)
+    tracks = [points[: last + 1, index] for index, last in enumerate(episode.last_steps)]
+    axes.add_collection(LineCollection(tracks, colors=colours, lw=0.8 * scale, alpha=0.6))
+    ends = np.array([track[-1] for track in tracks])
+    for end, (marker, _) in ENDS.items():
+        if (these := episode.play_statuses[-1] == end).any():
+            size = (36 if end == col.TAGGED else 22) * scale**2
+            axes.scatter(
+                ends[these, 0],
+                ends[these, 1],
+                s=size,
+                c=colours[these],
+                marker=marker,
+                ec="white",
+                lw=0.4,
+                zorder=4,
+            )
