@@ -22,6 +22,7 @@ from swarmtag_core.policy.model import ModelError
 from swarmtag_onboard.autopilot import STREAMS, Autopilot
 
 RETRY = 1.0  # s between requests for the same thing
+QUICK_HEARTBEAT = 0.1  # s, at least
 STREAM_SILENCE = 3.0  # s after which a stream is asked for again
 PARAMETER_PATIENCE = 15.0  # s
 ARMING_PATIENCE = 75.0  # s; ArduPilot trusts its estimator after about 40
@@ -68,9 +69,18 @@ class Pilot:
 
     def step(self, now: float, news: News, runner: Decider | None) -> list[Message]:
         self._now, self._out, self.problem, self.decision = now, [], "", None
-        self._ask("heartbeat", self._requests.heartbeat)
+        if self._is_due("heartbeat", self._heartbeat_interval()):
+            self._out.append(self._requests.heartbeat())
         self.phase = self._advance(news, runner)
         return self._out
+
+    def _heartbeat_interval(self) -> float:
+        """An autopilot that watches the heartbeat brakes at `RETRY`, as it should for an agent
+        that is not fit to fly it."""
+        autopilot = self.autopilot
+        if autopilot.firmware and not autopilot.firmware.watches_heartbeat:
+            return RETRY
+        return RETRY if autopilot.armed and not self._checked else QUICK_HEARTBEAT
 
     def _advance(self, news: News, runner: Decider | None) -> AgentPhase:
         autopilot, tick, orders = self.autopilot, news.tick, news.orders
@@ -238,8 +248,8 @@ class Pilot:
         if self._is_due(topic):
             self._out.append(request(*arguments))
 
-    def _is_due(self, topic: str) -> bool:
-        if self._now - self._asked.get(topic, -math.inf) < RETRY - 1e-6:
+    def _is_due(self, topic: str, interval: float = RETRY) -> bool:
+        if self._now - self._asked.get(topic, -math.inf) < interval - 1e-6:
             return False
         self._asked[topic] = self._now
         return True

@@ -1,11 +1,14 @@
 """Bad firmware and bad parameters are named, and leave nothing behind."""
 
+import json
 import os
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from swarmtag.live.firmware_choices import BUILT_AT, VARIABLES, choose_firmware
+from swarmtag.live.firmware_choices import BUILT_AT, VARIABLES, choose_firmware, find_program
 from swarmtag_core.errors import InputError
 
 from ..conftest import needs
@@ -31,10 +34,22 @@ def test_a_program_is_found_by_its_tree_or_by_the_variable(paper, tmp_path, monk
         assert chosen.parameters == {"px4": {"MC_ROLLRATE_P": 0.2}}
 
 
+@pytest.mark.parametrize("name", VARIABLES)
+def test_a_prebuilt_program_is_found_by_its_prefix_its_folder_or_the_path(
+    tmp_path, monkeypatch, name
+):
+    program = impostor(tmp_path, name)
+    monkeypatch.delenv(VARIABLES[name], raising=False)
+    (tmp_path / program.name).symlink_to(program)  # as /usr/bin/px4 is
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for path in (None, program.parent, program.parent.parent):
+        assert find_program(name, path) == program
+
+
 @pytest.mark.parametrize(
     ("autopilots", "path", "assignment", "words"),
     [
-        (["ardupilot"], None, None, "does not include ArduCopter. Build it .*SWARMTAG_ARDUPILOT"),
+        (["ardupilot"], None, None, "does not include ArduCopter. Download .*SWARMTAG_ARDUPILOT"),
         (["ardupilot"], ".", None, "There is no .*bin/arducopter"),
         (["px4"], "notes", None, "not executable"),
         (["builtin"], ".", None, "Add --autopilot"),
@@ -51,6 +66,7 @@ def test_a_bad_choice_names_its_mend(
 ):
     for variable in VARIABLES.values():
         monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
     impostor(tmp_path, "px4")
     (tmp_path / "notes").touch()
     with pytest.raises(InputError, match=words):
@@ -64,14 +80,14 @@ def test_a_wrong_program_is_quoted(cli, tmp_path, leftovers, wait_for, name):
     program = impostor(tmp_path, name, "sleep 600 &\necho 'no such vehicle'\nexit 4")
     (startup := program.parent.parent / "etc/init.d-posix").mkdir(parents=True)
     (startup / "rcS").touch()
-    said = cli(*MATCH, "--autopilot", name, "--firmware", program, "--open-ports", status=2)
+    said = cli(*MATCH, "--autopilot", name, "--firmware", program, status=2)
     assert "ended with status 4" in said.stderr and "no such vehicle" in said.stderr
     wait_for(lambda: not leftovers(), 10)
 
 
 def test_the_other_firmware_is_refused(cli, leftovers, wait_for, firmware):
     (other,) = VARIABLES.keys() - {firmware}
-    program = os.environ[VARIABLES[firmware]]
+    program = find_program(firmware)
     said = cli(*MATCH, "--autopilot", other, "--firmware", program, status=2).stderr
     assert "Is it a SITL build of ArduCopter?" in said or "PX4's start-up files" in said
     wait_for(lambda: not leftovers(), 10)
@@ -85,7 +101,7 @@ def case(name, *values):
     ("name", "parameter", "status", "words"),
     [
         case("ardupilot", "NO_SUCH=1", 2, "gives no parameter NO_SUCH"),
-        case("ardupilot", "FS_GCS_ENABLE=0.5", 2, "keeps FS_GCS_ENABLE at 0, not 0.5"),
+        case("ardupilot", "FS_THR_ENABLE=0.5", 2, "keeps FS_THR_ENABLE at 0, not 0.5"),
         case("ardupilot", "ATC_ANG_RLL_P=0", 3, "PreArm: Check ACRO_BAL_ROLL"),
         case("px4", "NO_SUCH=1", 2, "Parameter NO_SUCH not found"),
         case("px4", "SYS_HAS_NUM_DIST=1", 3, "Preflight Fail: Distance Sensor 0 missing"),
@@ -99,9 +115,29 @@ def test_firmware_refuses_in_its_own_words(
     wait_for(lambda: not leftovers(), 10)
 
 
-def test_firmware_does_not_outlive_a_killed_launcher(cli, leftovers, wait_for, firmware):
-    match = cli.start(*MATCH, "--autopilot", firmware, stdout=subprocess.DEVNULL)
+@pytest.mark.parametrize("victim", ["launcher", "simulator"])
+def test_firmware_does_not_outlive_a_kill(cli, leftovers, wait_for, firmware, victim):
+    match = cli.start(*MATCH, "--autopilot", firmware, "--out", "run", stdout=subprocess.DEVNULL)
     assert any("2 of 2 up" in line for line in match.stderr)
     assert leftovers()
-    match.kill()
+    pids = json.loads((cli.folder / "run/processes.json").read_text()) | {"launcher": match.pid}
+    os.kill(pids[victim], signal.SIGKILL)
     wait_for(lambda: not leftovers(), 30)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_start_up_script_that_is_cut_short_leaves_nothing(
+    cli, tmp_path, leftovers, wait_for, number
+):
+    """As PX4's does, each of its lines makes the lock file again."""
+    lines = f'echo $3 > "{tmp_path}/number"; while :; do : > /tmp/px4_lock-$3; sleep 0.01; done'
+    program = impostor(tmp_path, "px4", f"({lines}) &\nwait")
+    (startup := program.parent.parent / "etc/init.d-posix").mkdir(parents=True)
+    (startup / "rcS").touch()
+    match = cli.start(*MATCH, "--autopilot", "px4", "--firmware", program)
+    name = wait_for(lambda: (path := tmp_path / "number").exists() and path.read_text().strip())
+    wait_for((lock := Path(f"/tmp/px4_lock-{name}")).exists)
+    match.send_signal(number)
+    match.communicate()
+    wait_for(lambda: not leftovers(), 30)
+    assert not lock.exists()

@@ -9,6 +9,9 @@ from swarmtag_core.mavlink import mav
 # GUIDED, BRAKE and LAND. LOITER would obey a throttle stick.
 MODES: dict[Mode, int] = {"commanded": 4, "hold": 17, "land": 9}
 THRUST_AS_THRUST = 8
+BRAKE_OR_LAND = 7  # it lands only if it has no position
+CONTINUE_IF_LANDING = 8
+EKF3, GROUND_TRUTH = 3, 10  # of AHRS_EKF_TYPE
 MIXER = (0.5, 0.5, 0.5)
 YAW_LOOP_LEAD = 3.0  # how many times quicker than the airframe's yaw lag the inner loop is
 
@@ -21,19 +24,35 @@ def _metres(name: str, old_name: str, value: float) -> Parameter:
 class ArduPilot:
     name = "ardupilot"
     title = "ArduCopter"
+    stack = "ArduPilot"
     autopilot_type = mav.MAV_AUTOPILOT_ARDUPILOTMEGA
     needs_take_off_command = True
+    watches_heartbeat = True
+    ground_truth: Parameter | None = Parameter("AHRS_EKF_TYPE", GROUND_TRUTH)
+
+    def motors(self) -> list[Parameter]:
+        return [
+            Parameter("MOT_THST_EXPO", 1.0),
+            Parameter("MOT_SPIN_MIN", 0.0),
+            Parameter("MOT_SPIN_MAX", 1.0),
+            Parameter("MOT_BAT_VOLT_MAX", 0.0),
+        ]
 
     def parameters(self, scenario: Scenario) -> list[Parameter]:
         return [
             Parameter("GUID_OPTIONS", THRUST_AS_THRUST),  # else it means a rate of climb
             Parameter("GUID_TIMEOUT", command_timeout(scenario)),
-            # With these, thrust is linear in the command, and owes nothing to tilt or battery.
-            Parameter("ATC_ANGLE_BOOST", 0),
-            Parameter("MOT_THST_EXPO", 1.0),
-            Parameter("MOT_SPIN_MIN", 0.0),
-            Parameter("MOT_SPIN_MAX", 1.0),
-            Parameter("MOT_BAT_VOLT_MAX", 0.0),
+            Parameter("ATC_ANGLE_BOOST", 0),  # else thrust grows with tilt
+            *self.motors(),
+        ]
+
+    def failsafe(self, scenario: Scenario, vehicle: int) -> list[Parameter]:
+        """After GUID_TIMEOUT it only levels. So its agent is made its ground station."""
+        return [
+            Parameter("MAV_GCS_SYSID", vehicle, "SYSID_MYGCS"),
+            Parameter("FS_GCS_ENABLE", BRAKE_OR_LAND),
+            Parameter("FS_GCS_TIMEOUT", command_timeout(scenario)),
+            Parameter("FS_OPTIONS", CONTINUE_IF_LANDING),
         ]
 
     def tuning(self, scenario: Scenario) -> list[Parameter]:

@@ -15,6 +15,8 @@ class Parameter(NamedTuple):
     value: int | float
     old_name: str | None = None  # in earlier releases
     old_scale: int = 1  # the old units in one of the new
+    optional: bool = False  # whether some releases or builds lack it
+    needs_restart: bool = False  # whether it is read only at start-up
 
     @property
     def spellings(self) -> dict[str, int | float]:
@@ -26,11 +28,20 @@ class Parameter(NamedTuple):
 class Firmware(Protocol):
     name: str
     title: str
+    stack: str  # as QGroundControl's parameter files name it
     autopilot_type: int  # MAV_AUTOPILOT, in its heartbeat
     needs_take_off_command: bool  # else it climbs to a position target from the ground
+    watches_heartbeat: bool  # whether it goes by its agent's heartbeat to tell that it has died
+    ground_truth: Parameter | None  # the setting with which it flies on the truth, not an estimate
+
+    def motors(self) -> list[Parameter]:
+        """Those that make thrust linear in the throttle."""
 
     def parameters(self, scenario: Scenario) -> list[Parameter]:
         """Those on which the meaning and the safety of a command depend. An agent checks them."""
+
+    def failsafe(self, scenario: Scenario, vehicle: int) -> list[Parameter]:
+        """Any more that it needs to brake and hold when its agent dies."""
 
     def tuning(self, scenario: Scenario) -> list[Parameter]:
         """Those that fit it to the scenario's airframe. The simulator sets them."""

@@ -10,6 +10,7 @@ from swarmtag_core.mavlink import mav
 MODES: dict[Mode, tuple[int, int]] = {"commanded": (6, 0), "hold": (4, 3), "land": (4, 6)}
 HOLD_ON_LOSS = 5
 NO_STICKS = 4
+GPS_DELAY = 10  # ms, of the simulated GPS
 MIXER = (math.sqrt(0.5), math.sqrt(0.5), 1.0)
 
 
@@ -21,15 +22,24 @@ def custom_mode(mode: Mode) -> int:
 class Px4:
     name = "px4"
     title = "PX4"
+    stack = "PX4 Pro"
     autopilot_type = mav.MAV_AUTOPILOT_PX4
     needs_take_off_command = False
+    watches_heartbeat = False
+    ground_truth: Parameter | None = None
+
+    def motors(self) -> list[Parameter]:
+        return [Parameter("THR_MDL_FAC", 1.0)]
 
     def parameters(self, scenario: Scenario) -> list[Parameter]:
         return [
-            Parameter("THR_MDL_FAC", 1.0),  # thrust is linear in the command
+            *self.motors(),
             Parameter("COM_OF_LOSS_T", command_timeout(scenario)),
             Parameter("COM_OBL_RC_ACT", HOLD_ON_LOSS),
         ]
+
+    def failsafe(self, scenario: Scenario, vehicle: int) -> list[Parameter]:
+        return []
 
     def tuning(self, scenario: Scenario) -> list[Parameter]:
         airframe = scenario.airframe
@@ -42,7 +52,9 @@ class Px4:
             *(Parameter(f"MC_{axis}RATE_P", gain) for axis, gain in gains.items()),
             *(Parameter(f"MC_{axis}RATE_I", gain / 5) for axis, gain in gains.items()),
             *(Parameter(f"MC_{axis}RATE_D", 0.0) for axis in gains),
-            Parameter("MC_YAW_TQ_CUTOFF", 0.0),  # a filter that would make yaw overshoot
+            Parameter("MC_YAW_TQ_CUTOFF", 0.0, optional=True),  # from 1.16; yaw would overshoot
+            Parameter("SENS_GPS0_DELAY", GPS_DELAY, "EKF2_GPS_DELAY", needs_restart=True),
+            Parameter("SENS_BOARD_ROT", 0, needs_restart=True),  # it turns simulated sensors too
             # Staging and landing take as long as play, unless they are brisk.
             Parameter("MPC_TILTMAX_AIR", 50.0),
             Parameter("MPC_XY_VEL_MAX", 16.0),

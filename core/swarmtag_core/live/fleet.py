@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from swarmtag_core.game.scenario import TeamName
-from swarmtag_core.live.plan import LOOPBACK, MAX_VEHICLES, AutopilotName
+from swarmtag_core.live.plan import LOOPBACK, MAX_VEHICLES, Attachment, AutopilotName
 from swarmtag_core.mavlink.transports import listening_end, split_address
 from swarmtag_core.policy import CPU_PROVIDER
 from swarmtag_core.storage.settings import Settings, convert, read_table
@@ -31,13 +31,19 @@ class Vehicle(Settings, frozen=True):
     link: str | None = None  # from the agent to the autopilot; None for UDP to the simulator
     far_end: str | None = None  # the simulator's end of a link that is not udpout or tcp
     controller: str | None = None  # from the simulator to a PX4 flight controller in HITL
+    attach: Attachment | None = None  # a SITL that the user starts
     python: Text = PYTHON  # the board's interpreter
     provider: Text = CPU_PROVIDER  # of ONNX Runtime, on the board
     wheels: Text | None = None  # a folder of its wheels, from this file's; None to download
 
     def __post_init__(self) -> None:
         self._check_board()
-        for address in (self.link, self.far_end, self.controller):
+        for address in (
+            self.link,
+            self.far_end,
+            self.controller,
+            self.attach and self.attach.mavlink,
+        ):
             if address is not None:
                 split_address(address)
         if self.far_end and not self.link:
@@ -49,6 +55,8 @@ class Vehicle(Settings, frozen=True):
             )
         if self.controller and self.autopilot not in (None, "px4"):
             raise ValueError("only PX4 has HITL, so a controller's autopilot must be 'px4'.")
+        if self.attach and (self.controller or self.autopilot not in ("ardupilot", "px4")):
+            raise ValueError("attach needs autopilot = 'ardupilot' or 'px4', and no controller.")
 
     def _check_board(self) -> None:
         if self.host is not None and not HOST.fullmatch(self.host):
@@ -85,6 +93,9 @@ class Fleet(Settings, frozen=True):
                 marks.append(f"link that ends at {vehicle.far_end or listening_end(vehicle.link)}")
             if vehicle.controller:
                 marks.append(f"controller {vehicle.controller}")
+            if vehicle.attach:
+                marks.append(f"physics port {vehicle.attach.physics}")
+                marks.append(f"attached link {vehicle.attach.mavlink}")
         for mark, count in Counter(marks).items():
             if count > 1:
                 raise ValueError(f"{count} vehicles have the {mark}. Give each its own.")

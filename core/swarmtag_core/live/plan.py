@@ -1,16 +1,24 @@
 """Everything that the processes of one live run agree on before it starts."""
 
 import hashlib
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from swarmtag_core.game.scenario import Scenario, TeamName
+from swarmtag_core.storage.settings import Settings
 
 MAX_VEHICLES = 254  # MAVLink has 255 system ids, and the last is the ground station's
 LOOPBACK = "127.0.0.1"
 
 AutopilotName = Literal["builtin", "ardupilot", "px4"]
+
+
+class Attachment(Settings, frozen=True):
+    """A SITL that the user starts."""
+
+    physics: Annotated[int, msgspec.Meta(ge=1024, le=65_535)]  # the port on loopback that it calls
+    mavlink: str  # the simulator's link to it
 
 
 class Instance(msgspec.Struct, frozen=True):
@@ -24,6 +32,8 @@ class Instance(msgspec.Struct, frozen=True):
     far_end: str  # the same link, as the simulator opens it
     operator_port: int  # on the simulator's machine, where the autopilot serves the ground station
     controller: str | None = None  # the simulator's link to a flight controller in HITL
+    external: bool = False  # whether a user's own program flies it, and no agent
+    attach: Attachment | None = None
 
 
 class FirmwareChoices(msgspec.Struct, frozen=True):
@@ -32,7 +42,7 @@ class FirmwareChoices(msgspec.Struct, frozen=True):
     programs: dict[str, str] = {}
     parameters: dict[str, dict[str, float]] = {}  # the user's own
     keep_logs: bool = False
-    open_ports: bool = False  # whether ArduPilot may run outside a network of its own
+    open_ports: bool = False  # whether ArduPilot may open its UDP port
 
 
 class Entry(msgspec.Struct, frozen=True):

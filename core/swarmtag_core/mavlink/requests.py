@@ -48,6 +48,9 @@ class Requests:
         custom = mav.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED
         return self._command(mav.MAV_CMD_DO_SET_MODE, custom, *firmware.mode_request(mode))
 
+    def set_origin(self, fix: Fix) -> Message:
+        return mav.MAVLink_set_gps_global_origin_message(self._target[0], *fix)
+
     def arm(self) -> Message:
         return self._command(mav.MAV_CMD_COMPONENT_ARM_DISARM, 1)
 

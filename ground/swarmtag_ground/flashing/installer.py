@@ -1,7 +1,8 @@
 """Runs on the board, sent afresh at the start of each conversation. The ground never imports it.
 
 It needs only the standard library: no pip and no venv. It reads as Python 3.6, so that it can say
-that a board's Python is too old. Each order is a line of JSON: `look`, `install` or `enter`.
+that a board's Python is too old. Each order is a line of JSON: `look`, `probe`, `install` or
+`enter`.
 
     program -> programs/X    swarmtag_core, swarmtag_onboard, `run` and manifest.json
     libraries/Y              the unpacked wheels
@@ -13,6 +14,7 @@ candidate, whose own updater checks the model. It makes them live by renaming th
 
 import contextlib
 import fcntl
+import grp
 import io
 import json
 import os
@@ -29,7 +31,7 @@ import time
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any, Dict, Iterator, Optional
+from typing import Any, Dict, Iterator, Optional, Set
 
 Order = Dict[str, Any]
 
@@ -94,6 +96,37 @@ def look(order: Order) -> Order:
         "libc": "-".join(platform.libc_ver()),
         "manifest": read_manifest(),
     }
+
+
+def probe(order: Order) -> Order:
+    """ONNX Runtime is tried in a child, as it may abort."""
+    jetson = re.match(r"# R(\d+)", read_text("/etc/nv_tegra_release"))
+    device, group, failure = order["device"], None, None
+    with contextlib.suppress(OSError, KeyError):
+        group = str(os.stat(device).st_gid)  # noqa: PTH116 (a Path would take "" for ".")
+        group = grp.getgrgid(int(group)).gr_name
+    if PROGRAM.exists():
+        failure = trial(PROGRAM, "model")
+    present, online = (cores(name) for name in ("present", "online"))
+    return {
+        "jetson_linux": jetson and int(jetson.group(1)),
+        "offline_cores": sorted(present - online),
+        "device_group": group,
+        "device_opens": os.access(device, os.R_OK | os.W_OK),
+        "runtime_failure": failure,
+    }
+
+
+def cores(kind: str) -> Set[int]:
+    spans = re.findall(r"(\d+)(?:-(\d+))?", read_text("/sys/devices/system/cpu/" + kind))
+    return {core for first, last in spans for core in range(int(first), int(last or first) + 1)}
+
+
+def read_text(path: str) -> str:
+    try:
+        return Path(path).read_text()
+    except OSError:
+        return ""
 
 
 def new_folder(kind: str) -> Path:
@@ -237,6 +270,8 @@ def main() -> None:
             for order in orders():
                 if order["do"] == "look":
                     say(look(order))
+                elif order["do"] == "probe":
+                    say(probe(order))
                 elif order["do"] == "install":
                     at_end.callback(tidy)
                     installed = install(order)

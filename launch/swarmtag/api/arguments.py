@@ -28,12 +28,12 @@ type Expect = Annotated[
 
 type FirmwarePath = Annotated[
     AnyPath | None,
-    About("The SITL program. Default: $SWARMTAG_ARDUPILOT or $SWARMTAG_PX4.", "PATH"),
+    About("The SITL program. Default: $SWARMTAG_ARDUPILOT, $SWARMTAG_PX4 or the PATH.", "PATH"),
 ]
 type Parameters = Annotated[
     Sequence[str] | Mapping[str, float], About("Sets one of the firmware's.", "NAME=VALUE")
 ]
-type OpenPorts = Annotated[bool, About("Run ArduPilot outside a private network.")]
+type OpenPorts = Annotated[bool, About("Let ArduPilot open its UDP port, as on macOS.")]
 
 type PagePort = Annotated[int | None, About("Of the page.", "N", (0, 65_535))]
 type Listen = Annotated[str | None, About("The page's address. Default: 127.0.0.1.", "HOST")]

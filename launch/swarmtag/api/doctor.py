@@ -11,19 +11,20 @@ import msgspec
 from swarmtag.api.arguments import AnyPath, FirmwarePath, OpenPorts, Parameters, ScenarioSource
 from swarmtag.api.entry_points import About, optional_path, public
 from swarmtag.api.results import Outcome, Rows
-from swarmtag_core.errors import RunError, SwarmtagError
+from swarmtag_core.errors import RunError, SwarmtagError, printable
+from swarmtag_core.findings import Finding
 from swarmtag_core.game.scenario import load_scenario
 from swarmtag_core.live.plan import AutopilotName
 from swarmtag_core.storage.folders import make_folder
 
 type Autopilots = Annotated[
-    Sequence[AutopilotName], About("Default: builtin, and each firmware whose variable is set.")
+    Sequence[AutopilotName], About("Default: builtin, and each firmware that is found.")
 ]
 
 
 @dataclass(frozen=True)
 class Diagnosis(Outcome):
-    """What `doctor` found on each autopilot."""
+    """What `doctor` found on each autopilot, flight controller or board."""
 
     _autopilots: dict[str, Any]
     _checks: Rows
@@ -40,7 +41,7 @@ class Diagnosis(Outcome):
         for name in self._autopilots:
             lines.append(f"{name}: {self._autopilots[name]['program']}")
             lines += [
-                f"  {'ok' if row['ok'] else 'WRONG':7}{row['check']:12}{row['found']}"
+                f"  {'ok' if row['ok'] else 'WRONG':7}{row['check']:12}{printable(row['found'])}"
                 for row in self._checks
                 if row["autopilot"] == name
             ]
@@ -55,40 +56,56 @@ def doctor(
     firmware: FirmwarePath = None,
     parameter: Parameters = (),
     open_ports: OpenPorts = False,
+    fleet: Annotated[
+        AnyPath | None, About("Check its flight controllers and boards instead.", "FILE")
+    ] = None,
     out: Annotated[AnyPath | None, About("A new folder for the firmware's logs.", "DIR")] = None,
 ) -> Diagnosis:
-    """Find the firmware, fly a rate-step test on it, and say what is wrong."""
+    """Find the firmware, fly a rate-step test on it, and say what is wrong.
+
+    With a fleet file it checks that hardware, and flies only on the autopilots that are named.
+    """
     from swarmtag.live.firmware_choices import choose_each
+    from swarmtag.live.hardware_checks import examine_fleet
     from swarmtag.step_test.supervised import run_step_test
-    from swarmtag.step_test.verdicts import Finding, judge
+    from swarmtag.step_test.verdicts import judge
     from swarmtag.terminal.console import say
 
     rules, program = load_scenario(scenario), optional_path(firmware)
-    chosen = choose_each(rules, autopilot, program, parameter, open_ports, out is not None)
+    chosen = {}
+    if autopilot or firmware or parameter or not fleet:
+        chosen = choose_each(rules, autopilot, program, parameter, open_ports, out is not None)
     if out:
         make_folder(Path(out))
     results, checks, failures = dict[str, Any](), list[dict[str, Any]](), list[SwarmtagError]()
+
+    def note(name: str, what: str, outcome: list[Finding] | SwarmtagError) -> None:
+        results[name] = {"program": what}
+        if isinstance(outcome, SwarmtagError):
+            failures.append(type(outcome)(f"{name}: {outcome}"))
+            findings = [Finding("flight" if name in chosen else "link", False, "see below", "")]
+            results[name]["error"] = str(outcome)
+        else:
+            findings = outcome
+            wrong = (f for f in findings if not f.ok)
+            failures.extend(RunError(f"{name}, {f.check}: {f.found}. {f.mend}") for f in wrong)
+            results[name]["checks"] = {finding.check: finding.ok for finding in findings}
+        results[name]["ok"] = all(finding.ok for finding in findings)
+        checks.extend({"autopilot": name, **finding._asdict()} for finding in findings)
+
+    for examined in examine_fleet(Path(fleet), rules) if fleet else ():
+        note(*examined)
     with tempfile.TemporaryDirectory() as scratch:
         for name, choices in chosen.items():
             say(f"Flying the test on {name}")
-            results[name] = {"program": choices.programs.get(name, "part of swarmtag")}
+            what = choices.programs.get(name, "part of swarmtag")
             try:
                 measured = run_step_test(rules, name, choices, Path(out or scratch, name))
             except SwarmtagError as error:
-                failures.append(type(error)(f"{name}: {error}"))
-                findings = [Finding("flight", False, "see below", "")]
-                results[name] |= {"error": str(error)}
+                note(name, what, error)
             else:
-                findings = judge(measured, rules)
-                failures += [
-                    RunError(f"{name}, {f.check}: {f.found}. {f.mend}")
-                    for f in findings
-                    if not f.ok
-                ]
-                results[name] |= {"checks": {f.check: f.ok for f in findings}}
+                note(name, what, judge(measured, rules))
                 results[name] |= msgspec.to_builtins(measured)
-            results[name]["ok"] = all(finding.ok for finding in findings)
-            checks += [{"autopilot": name, **finding._asdict()} for finding in findings]
     if failures:
         raise type(failures[0])("\n".join(map(str, failures))).after(Diagnosis(results, checks))
     return Diagnosis(results, checks)

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import get_args
@@ -16,24 +17,27 @@ from swarmtag_core.live.plan import AutopilotName, FirmwareChoices
 
 VARIABLES: dict[str, str] = {"ardupilot": "SWARMTAG_ARDUPILOT", "px4": "SWARMTAG_PX4"}
 BUILT_AT = {"ardupilot": "build/sitl/bin/arducopter", "px4": "build/px4_sitl_default/bin/px4"}
+PREFIXES = ("/opt/px4", "/opt/px4-gazebo")  # of PX4's packages
 GUIDES = {
-    "ardupilot": "https://ardupilot.org/dev/docs/building-the-code.html",
-    "px4": "https://docs.px4.io/main/en/dev_setup/building_px4.html",
+    "ardupilot": "Download SITL_x86_64_linux_gnu/arducopter from "
+    "https://firmware.ardupilot.org/Copter/stable/, or build it for SITL",
+    "px4": "Install PX4's SITL package, or build px4_sitl_default "
+    "(https://docs.px4.io/main/en/dev_setup/building_px4.html)",
 }
 
 
 def choose_firmware(
     scenario: Scenario,
     simulated: Iterable[str],
-    on_controllers: Iterable[str] = (),
+    started_apart: Iterable[str] = (),
     path: Path | None = None,
     assignments: Parameters = (),
     keep_logs: bool = False,
     open_ports: bool = False,
 ) -> FirmwareChoices:
-    """`simulated` and `on_controllers` name the autopilots that run as processes and on boards."""
+    """`simulated` and `started_apart` name the autopilots that we start, and the rest."""
     programs = sorted(VARIABLES.keys() & simulated)
-    names = sorted({*programs, *on_controllers})
+    names = sorted({*programs, *started_apart})
     if path and len(programs) != 1:
         mend = f"Set {' and '.join(VARIABLES.values())}" if programs else "Add --autopilot"
         raise InputError(f"--firmware needs a run with one kind of firmware. {mend}.")
@@ -59,7 +63,7 @@ def choose_each(
     names = autopilots or [
         name
         for name in get_args(AutopilotName)
-        if name == "builtin" or os.environ.get(VARIABLES[name])
+        if name == "builtin" or os.environ.get(VARIABLES[name]) or _find_installed(name)
     ]
     if firmware and not autopilots:
         raise InputError("Say with --autopilot which firmware --firmware is.")
@@ -71,23 +75,29 @@ def choose_each(
 
 def _how_to_get(name: str) -> str:
     return (
-        f"swarmtag does not include {BY_NAME[name].title}. Build it for SITL ({GUIDES[name]}), and "
-        f"name its {BUILT_AT[name]} with --firmware or {VARIABLES[name]}."
+        f"swarmtag does not include {BY_NAME[name].title}. {GUIDES[name]}. Put "
+        f"{Path(BUILT_AT[name]).name} on the PATH, or name it with --firmware or {VARIABLES[name]}."
     )
 
 
+def _find_installed(name: str) -> str | None:
+    folders = [*os.get_exec_path(), *(f"{prefix}/bin" for prefix in PREFIXES)]
+    return shutil.which(Path(BUILT_AT[name]).name, path=os.pathsep.join(folders))
+
+
 def find_program(name: str, path: Path | None = None) -> Path:
-    """`path`, or else the variable's, is the program or the source tree that it was built in."""
-    title, variable = BY_NAME[name].title, VARIABLES[name]
-    if path is None and not os.environ.get(variable):
+    """`path`, or else the variable's, is the program, or where it was built or installed."""
+    title, variable, built = BY_NAME[name].title, VARIABLES[name], Path(BUILT_AT[name])
+    if not (given := path or os.environ.get(variable) or _find_installed(name)):
         raise InputError(_how_to_get(name))
     source = "--firmware" if path else variable
-    path = Path(os.path.expanduser(path or os.environ[variable]))  # noqa: PTH111 (never raises)
-    program = path / BUILT_AT[name] if path.is_dir() else path
-    if not program.is_file():
-        raise InputError(f"There is no {program}. {source} must name {title}'s {BUILT_AT[name]}.")
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 (never raises)
+    places = [path / built, path / "bin" / built.name, path / built.name, path]
+    if not (program := next(filter(os.path.isfile, places), None)):
+        missing = places[0] if os.path.isdir(path) else path  # noqa: PTH112 (never raises)
+        raise InputError(f"There is no {missing}. {source} must name {title}'s {built.name}.")
     if not os.access(program, os.X_OK):
-        raise InputError(f"{program} is not executable. {source} must name {title}'s program.")
+        raise InputError(f"{program} is not executable. If it is {title}, run chmod +x on it.")
     return program.resolve()
 
 

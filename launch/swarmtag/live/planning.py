@@ -73,7 +73,7 @@ def make_plan(
         instances.append(
             Instance(
                 vehicle.id, vehicle.team, flown_by, vehicle.host,
-                link, far_end, port + 1, vehicle.controller,
+                link, far_end, port + 1, vehicle.controller, attach=vehicle.attach,
             )
         )  # fmt: skip
     return Plan(

@@ -79,10 +79,11 @@ def _choose_firmware(
     on_controllers = ["px4" for vehicle in vehicles if vehicle.controller]
     if on_controllers and options.speed == "max":
         raise InputError("A flight controller keeps its own time. Use --speed 1.")
+    started_apart = on_controllers + [v.autopilot or "" for v in vehicles if v.attach]
     simulated = [
-        vehicle.autopilot or options.autopilot for vehicle in vehicles if not vehicle.controller
+        v.autopilot or options.autopilot for v in vehicles if not (v.controller or v.attach)
     ]
     return choose_firmware(
-        scenario, simulated, on_controllers, optional_path(options.firmware), options.parameter,
+        scenario, simulated, started_apart, optional_path(options.firmware), options.parameter,
         options.firmware_logs, options.open_ports,
     )  # fmt: skip

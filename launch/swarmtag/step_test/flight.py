@@ -1,6 +1,5 @@
 """Flies the script: on a physics model directly, or through the agent's pilot and an autopilot."""
 
-import math
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -9,10 +8,11 @@ import numpy as np
 import psutil
 
 from swarmtag.live import planning, ports
-from swarmtag.step_test.response import Measurements, Response, measure
+from swarmtag.step_test.response import Measurements, Response, measure, measure_stop
 from swarmtag.step_test.script import ABANDONED, PERIOD, Script
 from swarmtag_core import columns as col
 from swarmtag_core.errors import RunError
+from swarmtag_core.firmware import parameters
 from swarmtag_core.frames import to_fix
 from swarmtag_core.game.scenario import Scenario
 from swarmtag_core.live.fleet import Fleet
@@ -65,9 +65,13 @@ def fly_autopilot(
             if not flight.pilot.decision:
                 raise RunError(f"The test was broken off: {flight.pilot.problem or 'it is down'}.")
         script.truth.append(flight.state)
+        abandoned = script.truth[-2:]
         for _ in range(round(ABANDONED / PERIOD) - 1):
             flight.coast()
-        left = flight.state
+            abandoned.append(flight.state)
+        flight.restart_agent()
+        flight.until("obey a new agent", "staging", lambda: flight.pilot.phase == "at start")
+        on_ground_truth = flight.is_on_ground_truth()
         flight.until("land", "landing", lambda: not flight.pilot.autopilot.armed)
         open_ports = _open_ports()
     return Measurements(
@@ -75,8 +79,8 @@ def fly_autopilot(
         flight.version,
         open_ports,
         armed_after,
-        math.hypot(left[col.ROLL], left[col.PITCH]),
-        float(abs(left[col.DOWN] - script.truth[-2][col.DOWN])),
+        on_ground_truth,
+        measure_stop(np.array(abandoned)),
     )
 
 
@@ -120,11 +124,28 @@ class Flight:
         self.link = stack.enter_context(closing(link))
         self.pilot, self.time = Pilot(instance.vehicle), 0.0
         self.version = ""
+        self._start = (0.0, 0.0, -HEIGHT, 0.0)
         self.link.send([Requests(instance.vehicle).message(VERSION)])
 
     @property
     def state(self) -> np.ndarray:
         return self.backend.states[0].copy()
+
+    def restart_agent(self) -> None:
+        """A new one, which is to climb a little from where the vehicle is."""
+        self.link.receive()
+        self.link.last_heard = None
+        self.pilot = Pilot(self.pilot.vehicle)
+        north, east, down = self.state[col.POSITION].tolist()
+        self._start = (north, east, min(down, -HEIGHT) - 3, 0.0)
+
+    def is_on_ground_truth(self) -> bool | None:
+        autopilot = self.pilot.autopilot
+        if not (setting := autopilot.firmware and autopilot.firmware.ground_truth):
+            return None
+        self.link.send([Requests(self.pilot.vehicle).read_parameter(setting.name)])
+        self.until(f"give {setting.name}", "staging", lambda: setting.name in autopilot.parameters)
+        return not parameters.unsettled([setting], autopilot.parameters)
 
     def until(self, what: str, phase: MatchPhase, is_done: Callable[[], bool]) -> None:
         deadline = self.time + PATIENCE
@@ -142,7 +163,7 @@ class Flight:
         episode = NO_EPISODE if phase == "staging" else 0
         gps = to_fix(self.origin, *self.state[col.POSITION])
         tick = Tick(self.time, True, episode, "in play", self.origin, gps)
-        orders = Orders(Direction(phase, 0), self._scenario, "red", "", (0.0, 0.0, -HEIGHT, 0.0))
+        orders = Orders(Direction(phase, 0), self._scenario, "red", "", self._start)
         self.link.send(self.pilot.step(self.time, News(tick, 0.0, orders, 0.0), script))
         self.coast()
 

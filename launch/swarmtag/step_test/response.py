@@ -13,6 +13,7 @@ from swarmtag_core.game.scenario import GRAVITY, Scenario, Spread
 from swarmtag_sim.physics.jsbsim_dynamics import STEP as JSBSIM_STEP
 
 LAGS = np.arange(0.001, 2.5, 0.001)  # s, those that are tried
+SETTLED = 2.0  # s at the end, over which drift is taken
 
 
 class Response(msgspec.Struct, frozen=True):
@@ -32,6 +33,15 @@ class Response(msgspec.Struct, frozen=True):
         ]
 
 
+class Stop(msgspec.Struct, frozen=True):
+    """What a vehicle does in the `ABANDONED` s after its agent's last word."""
+
+    speed: float  # m/s, at first
+    distance: float  # m, the furthest that it goes
+    drift: float  # m/s, at the end
+    height_change: float  # m, the most
+
+
 class Measurements(msgspec.Struct, frozen=True):
     """Of a whole flight on an autopilot."""
 
@@ -39,8 +49,19 @@ class Measurements(msgspec.Struct, frozen=True):
     version: str
     open_ports: list[str]
     armed_after: float  # simulated s from the agent's start
-    abandoned_tilt: float  # rad, `ABANDONED` s after the last command
-    abandoned_drift: float  # m of height, by then
+    on_ground_truth: bool | None  # in place of an estimate; None if it has no such setting
+    stop: Stop
+
+
+def measure_stop(states: np.ndarray) -> Stop:
+    speeds = np.linalg.norm(states[:, col.VELOCITY], axis=1)
+    moves = states[:, col.POSITION] - states[0, col.POSITION]
+    return Stop(
+        float(speeds[0]),
+        float(np.linalg.norm(moves[:, : col.DOWN], axis=1).max()),
+        float(speeds[-round(SETTLED / PERIOD) :].max()),
+        float(abs(moves[:, col.DOWN]).max()),
+    )
 
 
 def measure(script: Script, scenario: Scenario) -> Response:

@@ -10,7 +10,7 @@ from swarmtag_core.game.limits import Command
 from swarmtag_core.live.messages import Inference
 
 PERIOD = 0.2  # s
-ABANDONED = 2.0  # s without a command at the end, after which the vehicle must be level
+ABANDONED = 15.0  # s without an agent at the end, by when the vehicle must have stopped
 RATE = 0.2  # rad/s
 CLIMB_DAMPING = 0.1  # weights per m/s, so that a thrust error does not end on the ground
 
@@ -20,8 +20,8 @@ STEPS = [
     for axis in (col.COMMAND_ROLL, col.COMMAND_PITCH, col.COMMAND_YAW)
     for sign, count in ((0, 3), (1, 4), (-1, 8), (1, 4), (0, 5))
 ]
-# A dash shows the estimator at work, and leaves the vehicle tilted for when the commands stop.
-DASH = [(col.COMMAND_PITCH, -1, 10), (col.COMMAND_PITCH, 0, 25)]
+# A dash shows the estimator at work, and leaves the vehicle fast for when its agent dies.
+DASH = [(col.COMMAND_PITCH, -1, 12), (col.COMMAND_PITCH, 0, 40)]
 RATES = np.array(
     [np.eye(3)[axis] * sign * RATE for axis, sign, n in STEPS + DASH for _ in range(n)]
 )

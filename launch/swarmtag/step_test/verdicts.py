@@ -1,30 +1,22 @@
 """Judges what the test found, line by line."""
 
-from typing import NamedTuple
-
 from swarmtag.step_test.response import Measurements
 from swarmtag.step_test.script import ABANDONED
+from swarmtag_core.findings import Finding
 from swarmtag_core.game.scenario import Scenario
 
 WORST_MISFIT = 0.35
-LEVEL, AT_HEIGHT = 0.2, 2.0  # rad, which allows for braking, and m
+AT_REST, AT_HEIGHT = 0.5, 2.0  # m/s and m
 DEVIATIONS = 2  # of the spread's noise, within which an estimator's error is familiar to a policy
 RETRAIN = "Policies are not trained for that: `swarmtag compare` gives a [spread] that covers it."
 
 
-class Finding(NamedTuple):
-    check: str
-    ok: bool
-    found: str
-    mend: str  # if it is not ok
-
-
 def judge(measured: Measurements, scenario: Scenario) -> list[Finding]:
-    response, spread = measured.response, scenario.spread
+    response, stop, spread = measured.response, measured.stop, scenario.spread
     least, most = spread.rate_lag
     errors = (response.position_error, response.velocity_error, response.angle_error)
     noises = (spread.position_noise, spread.velocity_noise, spread.angle_noise)
-    flown = f"took its parameters, armed after {measured.armed_after:.0f} s, flew and landed"
+    flown = "took its parameters, armed, flew, obeyed a restarted agent and landed"
     return [
         Finding("flight", True, f"{measured.version or 'it'} {flown}", ""),
         Finding(
@@ -52,6 +44,7 @@ def judge(measured: Measurements, scenario: Scenario) -> list[Finding]:
             f"{response.thrust_bias:+.1%} of the command",
             f"Check the motor parameters among any --parameter. {RETRAIN}",
         ),
+        *([] if measured.on_ground_truth is None else [_judge_source(measured.on_ground_truth)]),
         Finding(
             "estimator",
             all(error <= DEVIATIONS * noise for error, noise in zip(errors, noises, strict=True)),
@@ -61,12 +54,18 @@ def judge(measured: Measurements, scenario: Scenario) -> list[Finding]:
         ),
         Finding(
             "lost agent",
-            measured.abandoned_tilt <= LEVEL and measured.abandoned_drift <= AT_HEIGHT,
-            f"{measured.abandoned_tilt:.2f} rad from level and {measured.abandoned_drift:.1f} m "
-            f"from its height, {ABANDONED:g} s after the last command",
+            stop.drift <= AT_REST and stop.height_change <= AT_HEIGHT,
+            f"from {stop.speed:.1f} m/s it goes {stop.distance:.0f} m, and drifts at "
+            f"{stop.drift:.1f} m/s after {ABANDONED:g} s; its height changes by "
+            f"{stop.height_change:.1f} m",
             "Check the failsafe parameters among any --parameter.",
         ),
     ]
+
+
+def _judge_source(is_truth: bool) -> Finding:
+    found = f"it flies on {'ground truth' if is_truth else 'its own estimate'}"
+    return Finding("EKF type", not is_truth, found, "Leave AHRS_EKF_TYPE out of --parameter.")
 
 
 def milliseconds(seconds: list[float]) -> str:

@@ -1,25 +1,36 @@
 """ArduCopter on its JSON physics backend. It makes its own GPS, compass and barometer."""
 
-import ctypes
+import select
 import socket
 import struct
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
+from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
+from swarmtag_core.firmware.ardupilot import EKF3
 from swarmtag_core.firmware.interface import Parameter
+from swarmtag_core.frames import SITE, SITE_LATITUDE, SITE_LONGITUDE, from_fix, to_fix
 from swarmtag_core.live.plan import LOOPBACK
-from swarmtag_sim.bridges import private_network
+from swarmtag_core.mavlink import mav
+from swarmtag_sim.bridges import preflight
+from swarmtag_sim.bridges.no_sockets import SET_TIMER_SLACK, deny_sockets, prctl
+from swarmtag_sim.bridges.parameter_sync import Job
 from swarmtag_sim.bridges.sitl import Sitl, wait_at_most
 
-LOOP_RATE = 200  # Hz
-FRAMES_PER_LOOP = 2  # it will not arm with fewer than 1.8
-FRAME_RATE = LOOP_RATE * FRAMES_PER_LOOP
+LOOP_RATE = 200  # Hz, of physics, and of the control loop in a process of ours
+# It will not arm with fewer than 1.8 frames a loop, and one that is attached loops at 400 Hz.
+FRAMES_PER_STEP, FRAMES_PER_ATTACHED_STEP = 2, 4
 SERVOS = struct.Struct("<HHI4H")  # magic, rate, frame, and the first four pulses in microseconds
 MAGIC = 18458
-SET_TIMER_SLACK = 29  # of prctl
 UNUSED_SERIALS = (2, 5, 6, 7, 8)  # each would listen on TCP
+STREAM_RATE = 4  # Hz, at which sim_vehicle.py's MAVProxy asks for every stream
+
+NO_POSITION_SOURCE = [Parameter("EK3_SRC1_POSXY", 0)]  # 4.5 takes no origin while it has one
+# It uses no GPS until it is sure of its gyros' biases, which at rest it learns from the compass.
+QUICK_ALIGNMENT = [Parameter("EK3_YAW_M_NSE", 0.05)]  # rad, a tenth of the default
+
 REPLY = b'\n{"timestamp":%de-6,%b,"no_time_sync":1}\n'
 # Whole numbers with an exponent are quicker to write as decimals.
 READINGS = (
@@ -41,64 +52,105 @@ def read_servos(packet: bytes) -> tuple[int, float, float, float, float] | None:
     return frame, a / 1000 - 1, b / 1000 - 1, c / 1000 - 1, d / 1000 - 1
 
 
-def write_readings(state: Sequence[float], force: Sequence[float]) -> bytes:
+def write_readings(
+    state: Sequence[float], force: Sequence[float], centre: Sequence[float]
+) -> bytes:
+    """`centre` is the arena's, in metres north and east of the firmware's home."""
     north, east, down, v_north, v_east, v_down, roll, pitch, yaw, p, q, r = state
     x, y, z = force
     return READINGS % (
-        north * 1e4, east * 1e4, down * 1e4, v_north * 1e4, v_east * 1e4,
-        v_down * 1e4, roll * 1e6, pitch * 1e6, yaw * 1e6, p * 1e6, q * 1e6, r * 1e6,
-        x * 1e5, y * 1e5, z * 1e5,
+        (north + centre[0]) * 1e4, (east + centre[1]) * 1e4, down * 1e4,
+        v_north * 1e4, v_east * 1e4, v_down * 1e4, roll * 1e6, pitch * 1e6, yaw * 1e6,
+        p * 1e6, q * 1e6, r * 1e6, x * 1e5, y * 1e5, z * 1e5,
     )  # fmt: skip
 
 
 class ArduPilotSitl(Sitl):
-    STEP, PHYSICS_STEP = 1 / FRAME_RATE, 1 / LOOP_RATE
+    STEP = 1 / LOOP_RATE
     LOG_FOLDER = "logs"
+    ID_OPTION = "--sysid {id}"
+    TEMPORARY = (*NO_POSITION_SOURCE, *QUICK_ALIGNMENT)
 
-    _frame = -1
+    _due = 0  # the frame that it sends once it has had every reply
 
     def step(self) -> None:
-        # It sends a frame again each second for as long as it is kept waiting.
-        while not (servos := read_servos(self._receive())) or servos[0] == self._frame:
-            pass
-        self._frame, a, b, c, d = servos
-        if not self.steps % FRAMES_PER_LOOP:  # the motors' signals change no oftener
-            vehicle = self.vehicle
-            vehicle.drive(a, b, c, d)
-            vehicle.run()
-            self._readings = write_readings(vehicle.state(), vehicle.specific_force())
+        """A step's frames are answered at once, as the motors' signals change no oftener."""
+        connection, vehicle, frame = self._socket, self.vehicle, -1
+        while frame < self._due:  # it also repeats a frame for each second that it is kept waiting
+            try:
+                packet = connection.recv(128)
+            except BlockingIOError:
+                self._wait_on()
+                continue
+            except OSError:
+                self._hung_up()
+            if servos := read_servos(packet):
+                frame, a, b, c, d = servos
+            elif not packet:
+                self._hung_up()
+        vehicle.drive(a, b, c, d)
+        vehicle.run()
+        readings = write_readings(vehicle.state(), vehicle.specific_force(), self._centre)
+        began = self.steps * (1_000_000 // LOOP_RATE)
         self.steps += 1
         try:
-            self._socket.send(REPLY % (self.steps * (1_000_000 // FRAME_RATE), self._readings))
-        except ConnectionRefusedError:
-            self._check_alive()
-
-    def _receive(self) -> bytes:
-        try:
-            if self.steps:
-                return self._socket.recv(128)
-            packet, sender = self._socket.recvfrom(128)
-            self._socket.connect(sender)
+            for microseconds in self._frame_times:
+                connection.send(REPLY % (began + microseconds, readings))
         except OSError:
-            self._check_alive()
-            return b""
-        return packet
+            self._hung_up()
+        self._due = frame + len(self._frame_times)
 
-    def _idle(self) -> None:
-        for _ in range(FRAME_RATE // 10):
-            self.step()
+    def idle(self) -> None:
+        if not select.select([self._socket], [], [], 0)[0]:
+            self._check_alive()
+            return
+        if self._socket.type == socket.SOCK_DGRAM:
+            self._socket.connect(self._socket.recvfrom(128, socket.MSG_PEEK)[1])
+        wait_at_most(self._socket, 1)
+        frames = FRAMES_PER_ATTACHED_STEP if self.instance.attach else FRAMES_PER_STEP
+        self._frame_times = [n * 1_000_000 // (LOOP_RATE * frames) for n in range(1, frames + 1)]
+        self._centre = from_fix(SITE, *self._origin)
+        self.in_lockstep = True
+
+    def _align(self) -> Job[bool]:
+        return preflight.meanwhile(self._sync, QUICK_ALIGNMENT, self._find_position())
+
+    def _find_position(self) -> Job[bool]:
+        sync = self._sync
+        # In STABILIZE, where it starts, it would pass its checks with no position.
+        guided = sync.requests.mode(sync.firmware, "commanded")
+        yield from sync.ask(
+            lambda: [] if sync.firmware.mode_of(sync.latest["HEARTBEAT"].custom_mode) else [guided]
+        )
+        if self.instance.attach:
+            place = to_fix(self._origin, *self.vehicle.state()[col.POSITION])
+            yield from preflight.check_home(sync, place)
+        sharing = preflight.share_origin(sync, self._origin)
+        yield from preflight.meanwhile(sync, NO_POSITION_SOURCE, sharing)
+        armable = yield from preflight.await_armable(sync, self._origin)
+        if self.instance.external:
+            streams = mav.MAVLink_request_data_stream_message(
+                sync.vehicle, 1, mav.MAV_DATA_STREAM_ALL, STREAM_RATE, 1
+            )
+            self._relays[0].line.transport.write(streams.pack(mav.MAVLink(None, 255, 190)), None)
+        return armable
+
+    def _needed(self) -> list[Parameter]:
+        # From 4.6.3, no_time_sync makes ground truth the default estimate.
+        return [Parameter("AHRS_EKF_TYPE", EKF3)]
 
     def _own(self) -> list[Parameter]:
         return [
-            Parameter("MAV_SYSID", self._instance.vehicle, "SYSID_THISMAV"),
+            Parameter("MAV_SYSID", self.instance.vehicle, "SYSID_THISMAV"),
             Parameter("SCHED_LOOP_RATE", LOOP_RATE),
-            Parameter("SIM_RATE_HZ", FRAME_RATE),
+            Parameter("SIM_RATE_HZ", LOOP_RATE * FRAMES_PER_STEP),
             Parameter("LOG_BACKEND_TYPE", int(self._plan.firmware.keep_logs)),
             # Spare sensors and estimators would see the same thing at twice the cost.
             Parameter("SIM_IMU_COUNT", 1),
             Parameter("SIM_BARO_COUNT", 1),
             Parameter("EK3_IMU_MASK", 1),
             *(Parameter(f"SIM_MAG{n}_DEVID", 0) for n in range(2, 7)),
+            Parameter("GPS_AUTO_CONFIG", 0),  # else it tries baud rates for six seconds
             Parameter("TERRAIN_ENABLE", 0),
             Parameter("SIM_TERRAIN", 0),
             # The simulated compass has these offsets, and one that has none counts as uncalibrated.
@@ -112,58 +164,43 @@ class ArduPilotSitl(Sitl):
             ),
         ]
 
-    def _launch(self, values: Mapping[str, float], agent_line: str, operator_line: str) -> None:
-        defaults = self._home / "defaults.parm"
+    def _listen(self, port: int) -> None:
+        self._socket = self.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        self._socket.bind((LOOPBACK, port))
+
+    def _launch(self, values: Mapping[str, float]) -> None:
+        process, choices = self._make_process(), self._plan.firmware
+        defaults = process.home / "defaults.parm"
         defaults.write_text("".join(f"{name} {value:.9g}\n" for name, value in values.items()))
-        origin = self._origin
         command = [
             str(self._program),
             *("--model", f"JSON:{LOOPBACK}", "--defaults", defaults.name),
-            *(
-                "--home",
-                f"{origin.latitude / 1e7},{origin.longitude / 1e7},{origin.altitude / 1e3},0",
-            ),
-            *("--serial0", f"uart:{agent_line}", "--serial1", f"uart:{operator_line}"),
-            *(word for n in UNUSED_SERIALS for word in (f"--serial{n}", "none")),
+            *("--home", f"{SITE_LATITUDE},{SITE_LONGITUDE},0,0"),
+            *(f"--serial{n}=uart:{line.path}" for n, line in enumerate(self._lines)),
+            *(f"--serial{n}=none" for n in UNUSED_SERIALS),
         ]
-        choices = self._plan.firmware
-        with nullcontext() if choices.keep_logs or sys.platform != "linux" else _drowsy():
-            if choices.open_ports:
-                self._socket = self.enter_context(socket.socket(type=socket.SOCK_DGRAM))
-                self._socket.bind((LOOPBACK, 0))
-                self._spawn(command + _ports(self._socket.getsockname()[1]))
-            else:
-                self._socket = self.enter_context(self._spawn_privately(command))
-        wait_at_most(self._socket, 1)
 
-    def _spawn_privately(self, command: list[str]) -> socket.socket:
-        ours, theirs = socket.socketpair()
-        with ours:
-            with theirs:
-                command = private_network.wrap(command + _ports(private_network.PORT), theirs)
-                self._spawn(command, pass_fds=[theirs.fileno()])
+        def start() -> None:
+            # Its logging thread wakes each millisecond even with nothing to write, which in a
+            # swarm costs a quarter of a core. So it may oversleep.
+            if sys.platform == "linux" and not choices.keep_logs:
+                prctl(SET_TIMER_SLACK, 20_000_000)  # ns
+            if choices.open_ports:
+                self._listen(0)
+                port = self._socket.getsockname()[1]  # taken, so it opens none for the radio
+                process.start([*command, f"--sim-port-out={port}", f"--rc-in-port={port}"])
+                return
             try:
-                return private_network.receive(ours)
+                deny_sockets()
             except OSError as error:
                 raise InputError(
-                    "ArduPilot opens a port to other machines, so it is run in a network namespace "
-                    f"of its own, but none can be made here: {error}. Allow unprivileged user "
-                    "namespaces, or add --open-ports if this machine's network is trusted."
+                    "ArduPilot opens a port to other machines, and cannot be kept from it here: "
+                    f"{error}. Add --open-ports if this machine's network is trusted."
                 ) from None
+            ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+            self._socket = self.enter_context(ours)
+            with theirs:
+                process.start(command, stdin=theirs)
 
-
-@contextmanager
-def _drowsy() -> Iterator[None]:
-    """Processes that start meanwhile may oversleep. ArduPilot's logging thread wakes each
-    millisecond even with nothing to write, which in a swarm costs a quarter of a core."""
-    prctl = ctypes.CDLL(None).prctl
-    prctl(SET_TIMER_SLACK, ctypes.c_ulong(20_000_000))  # ns
-    try:
-        yield
-    finally:
-        prctl(SET_TIMER_SLACK, ctypes.c_ulong(0))
-
-
-def _ports(physics: int) -> list[str]:
-    """Its port for radio input is one that is taken, so that it opens none."""
-    return ["--sim-port-out", str(physics), "--rc-in-port", str(physics)]
+        with ThreadPoolExecutor(1) as thread:  # whose limits end with it
+            thread.submit(start).result()

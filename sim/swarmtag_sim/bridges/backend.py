@@ -5,7 +5,6 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,9 +13,9 @@ from swarmtag_core.frames import wrap_angle
 from swarmtag_sim.bridges.controller import Controller
 from swarmtag_sim.bridges.sitl import Sitl
 
-BOOT_ROUND = 0.004  # s of wall time, at least
-
-Bridge = TypeVar("Bridge", Sitl, Controller)
+IDLE_ROUND = 0.004  # s of wall time, at least, while any firmware is not yet in lockstep
+BOOT_SLICE = 0.1  # s that firmware runs between rounds of its preflight
+EXTERNAL_SLICE = 0.02  # s for which a user's program may be kept from its autopilot
 
 
 class FirmwareBackend[Bridge: (Sitl, Controller)](ABC):
@@ -47,6 +46,9 @@ class FirmwareBackend[Bridge: (Sitl, Controller)](ABC):
         for bridge, (north, east) in zip(self.bridges, wind.tolist(), strict=True):
             bridge.vehicle.blow(north, east)
 
+    def armable(self) -> list[bool]:
+        return [bridge.armable for bridge in self.bridges]
+
     def speak(self, place: int) -> int | None:
         """Firmware speaks as it flies."""
         return None
@@ -66,30 +68,45 @@ class SitlBackend(FirmwareBackend[Sitl]):
     """Processes of one firmware, whose clocks run only as physics is stepped."""
 
     def _boot(self, tell: Callable[[str], None]) -> None:
-        self._steps = 0
+        self._steps, self._step = 0, self.bridges[0].STEP
+        is_external = any(bridge.instance.external for bridge in self.bridges)
+        self._slice = round(EXTERNAL_SLICE / self._step) if is_external else sys.maxsize
         booting, total, title = self.bridges, len(self.bridges), self.bridges[0].title
         tell(f"Booting {total} x {title}")
         for bridge in booting:
             bridge.start()
+            if attach := bridge.instance.attach:
+                tell(f"Waiting for {bridge.name} to ask for physics on port {attach.physics}")
         while booting:
             began, before = time.monotonic(), len(booting)
+            waiting = [bridge for bridge in booting if not bridge.in_lockstep]
+            _step([bridge for bridge in booting if bridge.in_lockstep], BOOT_SLICE / self._step)
+            for bridge in waiting:
+                bridge.idle()
             booting = [bridge for bridge in booting if not bridge.boot()]
             if len(booting) * 4 // total < before * 4 // total or not booting:
                 tell(f"{title}: {total - len(booting)} of {total} up, with parameters read back")
-            time.sleep(max(began + BOOT_ROUND - time.monotonic(), 0))
+            if waiting:
+                time.sleep(max(began + IDLE_ROUND - time.monotonic(), 0))
 
     def keep_pace(self, share: float) -> None:
-        steps = round((self._time + share * self._period) / self.bridges[0].STEP) - self._steps
-        self._steps += steps
-        for bridge in self.bridges:
-            bridge.pass_in()
-        for bridge in self.bridges:
-            bridge.catch_up()
-        # In turn, so that each firmware works while the others are served.
-        for step in [bridge.step for bridge in self.bridges] * steps:
-            step()
-        for bridge in self.bridges:
-            bridge.pass_out()
+        due = round((self._time + share * self._period) / self._step)
+        while self._steps < due:
+            steps = min(due - self._steps, self._slice)
+            self._steps += steps
+            for bridge in self.bridges:
+                bridge.pass_in()
+            for bridge in self.bridges:
+                bridge.catch_up()
+            _step(self.bridges, steps)
+            for bridge in self.bridges:
+                bridge.pass_out()
+
+
+def _step(bridges: Sequence[Sitl], steps: float) -> None:
+    """In turn, so that each firmware works while the others are served."""
+    for step in [bridge.step for bridge in bridges] * round(steps):
+        step()
 
 
 class ControllerBackend(FirmwareBackend[Controller]):

@@ -1,98 +1,161 @@
-"""Sets an autopilot's parameters and reads them back, before any agent may speak to it."""
+"""Sets an autopilot's parameters and reads them back, before any agent may speak to it.
+
+Each job is a generator, which yields whenever the autopilot's clock must run on.
+"""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
+from pathlib import Path
 
+from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.firmware import parameters
 from swarmtag_core.firmware.interface import Firmware, Parameter
 from swarmtag_core.mavlink import AUTOPILOT_COMPONENT, Message, mav
 from swarmtag_core.mavlink.link import Link
 from swarmtag_core.mavlink.requests import Requests
 from swarmtag_core.mavlink.transports import Transport
+from swarmtag_core.storage.files import write_whole
 
-COMPONENT = mav.MAV_COMP_ID_USER1
+# Not the vehicle's own id, whose first heartbeat would start ArduPilot's watch on its agent.
+SYSTEM, COMPONENT = 255, mav.MAV_COMP_ID_USER1
 HEARD = {
     mav.MAVLINK_MSG_ID_HEARTBEAT,
     mav.MAVLINK_MSG_ID_PARAM_VALUE,
     mav.MAVLINK_MSG_ID_STATUSTEXT,
+    mav.MAVLINK_MSG_ID_SYS_STATUS,
+    mav.MAVLINK_MSG_ID_GPS_RAW_INT,
+    mav.MAVLINK_MSG_ID_GPS_GLOBAL_ORIGIN,
 }
-AT_ONCE = 8  # ArduPilot queues 20 requests, and a parameter may have two names
+AT_ONCE = 16  # ArduPilot queues 20 requests
 INTERVAL = 0.1  # s between rounds of requests
 PATIENCE = 10.0  # s without progress
+ABSENCE = 1.0  # s without an answer, after which a release is taken to lack an optional parameter
+
+type Job[Result] = Generator[None, None, Result]
 
 
 class ParameterSync:
-    def __init__(self, line: Transport, vehicle: int, firmware: Firmware) -> None:
-        self.heartbeat: Message = None
+    """`name` is the autopilot's, for errors, which quote `console`. `clock` gives its seconds."""
+
+    def __init__(
+        self,
+        line: Transport,
+        vehicle: int,
+        firmware: Firmware,
+        name: str,
+        clock: Callable[[], float],
+        console: Callable[[], Iterable[str]] = tuple,
+    ) -> None:
+        self.vehicle, self.firmware, self.name, self.clock = vehicle, firmware, name, clock
+        self.requests = Requests(vehicle)
+        self.latest: dict[str, Message] = {}  # by type
         self.known: parameters.Known = {}
+        self.link = Link(line, SYSTEM, COMPONENT, HEARD)
+        self._console = console
         self._remarks: list[str] = []
-        self._link = Link(line, vehicle, COMPONENT, HEARD)
-        self._requests, self._firmware = Requests(vehicle), firmware
         self._indices: set[int] = set()
-        self._count: int | None = None
-        self._asked_at = self._progress_at = -math.inf
-        self._left: int | None = None
 
-    def meet(self, now: float) -> bool:
-        """Returns whether its heartbeat has come. PX4 speaks MAVLink 2 once it has heard some."""
-        self._listen()
-        if self.heartbeat is None and self._is_due(0, now):
-            self._link.send([self._requests.heartbeat()])
-        return self.heartbeat is not None
+    def ask(
+        self, outstanding: Callable[[], Sequence[Message]], patience: float = PATIENCE
+    ) -> Job[bool]:
+        """Send these until there are none. Returns false if they grow no fewer for so long."""
+        fewest, progress_at = math.inf, self.clock()
+        while requests := outstanding():
+            if len(requests) < fewest:
+                fewest, progress_at = len(requests), self.clock()
+            if self.clock() - progress_at > patience:
+                return False
+            yield from self.send(requests[:AT_ONCE])
+        return True
 
-    def settle(self, wanted: list[Parameter], now: float) -> list[Parameter]:
-        """Take a step towards `wanted`. Returns those that are not in force yet."""
-        self._listen()
-        wrong = parameters.unsettled(wanted, self.known)
-        if self._is_due(len(wrong), now):
-            for parameter in wrong[:AT_ONCE]:
-                self._link.send(
-                    parameters.settle(parameter, self.known, self._firmware, self._requests)
-                )
-        return wrong
+    def send(self, requests: Sequence[Message], seconds: float = INTERVAL) -> Job[None]:
+        """And listen for so long."""
+        self.link.send(requests)
+        until = self.clock() + seconds - 1e-6
+        while self.clock() < until:
+            yield
+            self._listen()
 
-    def download(self, now: float) -> bool:
-        """Take a step towards knowing every parameter. Returns whether all are known."""
-        self._listen()
-        if self._count is None:
-            if self._is_due(-1, now):
-                self._link.send([self._requests.list_parameters()])
-            return False
-        missing = sorted(set(range(self._count)) - self._indices)
-        if self._is_due(len(missing), now) and now > self._progress_at:
-            self._link.send(map(self._requests.read_parameter_at, missing[:AT_ONCE]))
-        return not missing
+    def meet(self, patience: float) -> Job[Message]:
+        """Returns its heartbeat, or None. PX4 speaks MAVLink 2 once it has heard some."""
+        hello = [self.requests.heartbeat()]
+        yield from self.ask(lambda: [] if "HEARTBEAT" in self.latest else hello, patience)
+        return self.latest.get("HEARTBEAT")
 
-    def is_stuck(self, now: float) -> bool:
-        return now - self._progress_at > PATIENCE
+    def read(self, wanted: list[Parameter]) -> Job[list[Parameter]]:
+        """Returns the values in force. Only an optional parameter may be missing."""
+        required = [parameter for parameter in wanted if not parameter.optional]
 
-    def explain(self, who: str, refused: Parameter, console: Iterable[str] = ()) -> str:
-        words = dict.fromkeys(line for line in (*self._remarks, *console) if refused.name in line)
-        return (
-            f"{who} refused a parameter: {parameters.describe(refused, self.known)}."
-            + "".join(f"\n  {line.strip()}" for line in words)
+        def unknown(among: list[Parameter]) -> list[Parameter]:
+            return [p for p in among if not p.spellings.keys() & self.known.keys()]
+
+        if not (yield from self.ask(lambda: self._steps_towards(unknown(required)))):
+            raise self._refusal(unknown(required)[0])
+        yield from self.ask(lambda: self._steps_towards(unknown(wanted)), ABSENCE)
+        names = (name for parameter in wanted for name in parameter.spellings)
+        return [Parameter(name, self.known[name]) for name in names if name in self.known]
+
+    def settle(self, wanted: list[Parameter]) -> Job[None]:
+        yield from self.read(wanted)
+        if not (yield from self.ask(lambda: self._steps_towards(self.unsettled(wanted)))):
+            raise self._refusal(self.unsettled(wanted)[0])
+
+    def unsettled(self, wanted: list[Parameter]) -> list[Parameter]:
+        """Of those that it is known to have."""
+        present = [p for p in wanted if p.spellings.keys() & self.known.keys()]
+        return parameters.unsettled(present, self.known)
+
+    def download(self) -> Job[None]:
+        """Learn every parameter."""
+
+        def missing() -> list[Message]:
+            if not (last := self.latest.get("PARAM_VALUE")):
+                return [self.requests.list_parameters()]
+            # From the end, as the list is still arriving from the start.
+            indices = sorted(set(range(last.param_count)) - self._indices, reverse=True)
+            return [self.requests.read_parameter_at(index) for index in indices]
+
+        yield from self.ask(lambda: [] if self.known else missing())
+        if not (yield from self.ask(missing)):
+            raise RunError(f"{self.name} did not give all of its parameters, so none was changed.")
+
+    def back_up(self, path: Path) -> None:
+        """Those that are known, as QGroundControl writes and loads them."""
+        rows = (
+            f"{self.vehicle}\t{AUTOPILOT_COMPONENT}\t{name}\t{value!r}\t"
+            f"{self.firmware.encode_parameter(value)[1]}\n"
+            for name, value in sorted(self.known.items())
+        )
+        heading = f"# Parameters before swarmtag changed any\n# Stack: {self.firmware.stack}\n"
+        write_whole(path, (heading + "".join(rows)).encode())
+
+    def _steps_towards(self, wanted: list[Parameter]) -> list[Message]:
+        return [
+            request
+            for parameter in wanted
+            for request in parameters.settle(parameter, self.known, self.firmware, self.requests)
+        ]
+
+    def _refusal(self, refused: Parameter) -> InputError:
+        said = (*self._remarks, *self._console())
+        words = dict.fromkeys(line.strip() for line in said if refused.name in line)
+        return InputError(
+            f"{self.name} refused a parameter: {parameters.describe(refused, self.known)}."
+            + "".join(f"\n  {line}" for line in words)
             + "\nCheck --parameter, and that the firmware is a recent multicopter build."
         )
 
     def _listen(self) -> None:
-        for message in self._link.receive():
+        for message in self.link.receive():
+            kind = message.get_type()
             if message.get_srcComponent() != AUTOPILOT_COMPONENT:
                 continue
-            match message.get_type():
-                case "HEARTBEAT":
-                    self.heartbeat = message
-                case "STATUSTEXT":
-                    self._remarks.append(message.text.strip())
-                case "PARAM_VALUE" if not message.param_id.startswith("_"):  # PX4's _HASH_CHECK
-                    value = self._firmware.decode_parameter(message.param_value, message.param_type)
-                    self.known[message.param_id] = value
-                    self._indices.add(message.param_index)
-                    self._count = message.param_count
-
-    def _is_due(self, left: int, now: float) -> bool:
-        if left != self._left or not left:
-            self._left, self._progress_at = left, now
-        if now - self._asked_at < INTERVAL:
-            return False
-        self._asked_at = now
-        return True
+            if kind == "STATUSTEXT":
+                self._remarks.append(message.text)
+            elif kind == "PARAM_VALUE":
+                if message.param_id.startswith("_"):  # PX4's _HASH_CHECK
+                    continue
+                value = self.firmware.decode_parameter(message.param_value, message.param_type)
+                self.known[message.param_id] = value
+                self._indices.add(message.param_index)
+            self.latest[kind] = message

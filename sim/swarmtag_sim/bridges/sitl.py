@@ -1,152 +1,214 @@
-"""What both bridges share: a firmware process, its working folder, its links and its vehicle."""
+"""What both bridges share: a firmware process, its links and its vehicle.
+
+The process is ours, or one that the user started and that the fleet file attaches.
+"""
 
 import socket
 import struct
-import subprocess
-import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 
 from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.firmware import BY_NAME
-from swarmtag_core.firmware.interface import Parameter, with_chosen
+from swarmtag_core.firmware.interface import Parameter
 from swarmtag_core.frames import Fix
-from swarmtag_core.live.plan import Instance, Plan
-from swarmtag_core.mavlink.transports import open_transport
-from swarmtag_sim.bridges.parameter_sync import ParameterSync
-from swarmtag_sim.bridges.relay import End, carry
+from swarmtag_core.live.plan import LOOPBACK, Instance, Plan
+from swarmtag_core.mavlink.transports import Transport, open_transport
+from swarmtag_sim.bridges import preflight
+from swarmtag_sim.bridges.firmware_process import FirmwareProcess
+from swarmtag_sim.bridges.parameter_sync import Job, ParameterSync
+from swarmtag_sim.bridges.relay import Relay
 from swarmtag_sim.bridges.terminal import Terminal
 from swarmtag_sim.physics.quadrotor import Quadrotor
 
-SILENCE = 60.0  # s of wall time after which firmware that is still running counts as hung
+SILENCE = 60.0  # s of wall time after which our firmware, if it is still running, counts as hung
 BOOT_PATIENCE = 120.0  # s of its own time, until its first heartbeat
-LAST_LINES = 8
 
 
 class Sitl(ExitStack, ABC):
-    STEP: float  # s for each exchange
-    PHYSICS_STEP: float
+    STEP: float  # s, of physics
     LOG_FOLDER: str  # in its working folder
+    ID_OPTION: str  # how a user gives it a system id, with {id} or the {instance} below that
+    TEMPORARY: Sequence[Parameter] = ()  # those that `_align` changes and puts back
 
     _socket: socket.socket  # for physics
+    _process: FirmwareProcess | None = None
 
     def __init__(
-        self, plan: Plan, instance: Instance, spawn: Sequence[float], origin: Fix, folder: Path
+        self,
+        plan: Plan,
+        instance: Instance,
+        spawn: Sequence[float],
+        origin: Fix,
+        folder: Path,
+        on_wait: Callable[[], object] = lambda: None,
     ) -> None:
         super().__init__()
-        self.vehicle = Quadrotor(plan.scenario, spawn, self.PHYSICS_STEP)
-        self.steps = 0
-        self.title = BY_NAME[instance.autopilot].title
+        self.vehicle = Quadrotor(plan.scenario, spawn, self.STEP)
+        self.instance, self.steps = instance, 0
+        self.in_lockstep = False  # whether `step` may be called
+        self._on_wait = on_wait  # each second that it does not answer
+        self._firmware = BY_NAME[instance.autopilot]
+        self.title = self._firmware.title
         self.name = f"Vehicle {instance.vehicle}'s {self.title}"
-        self._plan, self._instance, self._origin = plan, instance, origin
-        self._folder = folder.resolve()
-        self._log = self._folder / "logs" / f"firmware-{instance.vehicle}.log"
-        self._program = Path(plan.firmware.programs[instance.autopilot])
+        self._plan, self._origin, self._folder = plan, origin, folder.resolve()
         self._heard = (0, time.monotonic())  # a count of steps, and when it was first seen
+        self._closing_by = float("inf")
+
+    @property
+    def armable(self) -> bool:
+        return self._relays[-1].armable
 
     def start(self) -> None:
-        plan, instance, firmware = self._plan, self._instance, BY_NAME[self._instance.autopilot]
-        # PX4's scripts would stumble over a space in the name of the run's folder.
-        self._home = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="swarmtag-")))
-        if plan.firmware.keep_logs:
-            kept = self._folder / "firmware" / f"vehicle-{instance.vehicle}"
-            kept.mkdir(parents=True)
-            (self._home / self.LOG_FOLDER).symlink_to(kept)
-        lines = [self.enter_context(closing(Terminal())) for _ in range(2)]
-        self._relays = [
-            (End(line), End(self.enter_context(closing(open_transport(address)))))
-            for line, address in zip(
-                lines, (instance.far_end, plan.operator_end(instance)), strict=True
-            )
-        ]
-        self._agent_line = lines[0]
-        self._sync = ParameterSync(self._agent_line, instance.vehicle, firmware)
-        ours = (*firmware.parameters(plan.scenario), *firmware.tuning(plan.scenario), *self._own())
-        self._wanted = with_chosen(ours, plan.firmware.parameters.get(instance.autopilot, {}))
-        values = {name: v for entry in self._wanted for name, v in entry.spellings.items()}
-        self._launch(values, *(line.path for line in lines))
+        plan, instance = self._plan, self.instance
+        users = [self._open(address) for address in (instance.far_end, plan.operator_end(instance))]
+        if attach := instance.attach:
+            self._wanted = preflight.wanted_parameters(plan, instance, self._needed())
+            self._relays = [Relay(self._open(attach.mavlink), users)]
+            try:
+                self._listen(attach.physics)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot listen for {self.name} on {LOOPBACK}:{attach.physics}: "
+                    f"{error.strerror}. End what holds it, or change `physics` in the fleet file."
+                ) from None
+        else:
+            self._wanted = preflight.wanted_parameters(plan, instance, self._needed() + self._own())
+            self._lines = [self.enter_context(closing(Terminal())) for _ in users]
+            self._relays = [Relay(*pair) for pair in zip(self._lines, zip(users), strict=True)]
+            self._launch({name: v for entry in self._wanted for name, v in entry.spellings.items()})
+        self._sync = ParameterSync(
+            self._relays[-1].line.transport, instance.vehicle, self._firmware, self.name,
+            lambda: self.steps * self.STEP, self._process.output if self._process else tuple,
+        )  # fmt: skip
+        self._booting = self._preflight()
 
     def boot(self) -> bool:
-        """Run for a moment on the ground. Returns whether every parameter has been read back."""
-        self._idle()
-        now, sync = self.steps * self.STEP, self._sync
-        self._relays[1][0].read()
-        if sync.heartbeat is None and not sync.meet(now):
-            if now > BOOT_PATIENCE:
-                raise RunError(f"{self.name} sends no heartbeat.{self._last_output()}")
-            return False
-        wrong = sync.settle(self._wanted, now)
-        if wrong and sync.is_stuck(now):
-            raise InputError(sync.explain(self.name, wrong[0], self._output()))
-        return not wrong
+        """Go on with its preflight, as its clock has run on. Returns whether that is over."""
+        for relay in self._relays[:-1]:
+            for _ in relay.line.transport.read():
+                pass
+        return next(self._booting, True) is not None
 
     def pass_in(self) -> None:
-        for line, user in self._relays:
-            carry(user, line)
+        for relay in self._relays:
+            relay.pass_in()
 
     def catch_up(self) -> None:
         """Wait until the firmware has read what was passed in, if stepping would not ensure it."""
 
     def pass_out(self) -> None:
-        for line, user in self._relays:
-            carry(line, user)
+        for relay in self._relays:
+            relay.pass_out()
 
     @abstractmethod
     def step(self) -> None:
         """Take the motors' signals, fly one `STEP`, and send the sensors' readings."""
 
     @abstractmethod
+    def idle(self) -> None:
+        """What takes the place of `step` until it is `in_lockstep`. It does not wait."""
+
+    @abstractmethod
+    def _needed(self) -> list[Parameter]:
+        """The parameters that any simulated autopilot needs."""
+
+    @abstractmethod
     def _own(self) -> list[Parameter]:
-        """The parameters that only a simulated autopilot needs."""
+        """Those that only a process of ours is given."""
 
     @abstractmethod
-    def _launch(self, values: Mapping[str, float], agent_line: str, operator_line: str) -> None: ...
+    def _launch(self, values: Mapping[str, float]) -> None: ...
 
     @abstractmethod
-    def _idle(self) -> None:
-        """Some steps, for firmware that may not be in lockstep yet."""
+    def _listen(self, port: int) -> None:
+        """For physics, on loopback."""
 
-    def _spawn(self, command: list[str], **options: Any) -> None:
-        self._log.parent.mkdir(exist_ok=True)
-        with self._log.open("wb") as log:
-            try:
-                self.process = subprocess.Popen(
-                    command, cwd=self._home, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                    **options,
-                )  # fmt: skip
-            except OSError as error:
-                raise InputError(f"Cannot run {self._program}: {error.strerror}.") from None
-        # Asked politely, either would wait for a clock that has stopped.
-        self.callback(self.process.wait)
-        self.callback(self.process.kill)
+    @abstractmethod
+    def _align(self) -> Job[bool]:
+        """Bring its estimator up in the arena's frame. Returns whether it can arm."""
+
+    def _preflight(self) -> Job[None]:
+        sync, attach = self._sync, self.instance.attach
+        while attach and not self.in_lockstep:  # its clock is ours, and may run while it is stopped
+            yield
+        if not (heartbeat := (yield from sync.meet(BOOT_PATIENCE))):
+            if attach:
+                raise InputError(
+                    f"{self.name} takes physics, but sends no heartbeat at {attach.mavlink}. "
+                    "Check `mavlink` in the fleet file, and that nothing else uses that link."
+                )
+            self._fail("sends no heartbeat")
+        if attach:
+            option = self.ID_OPTION.format(id=sync.vehicle, instance=sync.vehicle - 1)
+            preflight.check_identity(sync, heartbeat, f"Restart it with {option}")
+            backup = self._folder / f"vehicle-{sync.vehicle}.params"
+            before = yield from preflight.borrow(sync, [*self._wanted, *self.TEMPORARY], backup)
+            self.callback(self._restore, before, backup)
+        yield from sync.settle(self._wanted)
+        self._relays[-1].armable = yield from self._align()
+
+    def _restore(self, before: list[Parameter], backup: Path) -> None:
+        self._closing_by = time.monotonic() + preflight.RESTORE_PATIENCE
+
+        def wait() -> bool:
+            with suppress(RunError):
+                self.step()
+                return time.monotonic() < self._closing_by
+            return False
+
+        preflight.restore(self._sync, before, backup, wait)
+
+    def _open(self, address: str) -> Transport:
+        return self.enter_context(closing(open_transport(address)))
+
+    def _make_process(self, litter: Sequence[str] = ()) -> FirmwareProcess:
+        vehicle = self.instance.vehicle
+        log = self._folder / "logs" / f"firmware-{vehicle}.log"
+        self._process = process = self.enter_context(closing(FirmwareProcess(log, litter)))
+        if self._plan.firmware.keep_logs:
+            kept = self._folder / "firmware" / f"vehicle-{vehicle}"
+            kept.mkdir(parents=True)
+            (process.home / self.LOG_FOLDER).symlink_to(kept)
+        return process
+
+    @property
+    def _program(self) -> Path:
+        return Path(self._plan.firmware.programs[self.instance.autopilot])
 
     def _check_alive(self) -> None:
-        """For when the firmware is slow to answer."""
+        """For when it is slow to answer. One that is attached may be stopped in a debugger."""
         if self.steps != self._heard[0]:
             self._heard = (self.steps, time.monotonic())
-        status = self.process.poll()
-        if status is None and time.monotonic() - self._heard[1] < SILENCE:
-            return
-        how = f"has not answered for {SILENCE:g} s"
-        if status is not None:
-            how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        if self.steps:
-            raise RunError(f"{self.name} {how}.{self._last_output()}")
+        if not self._process:
+            self.pass_out()  # ArduPilot may wait for a TCP client, and reading is what connects
+            if time.monotonic() > self._closing_by:
+                self._fail("does not answer")
+        elif ending := self._process.ending():
+            self._fail(ending)
+        elif time.monotonic() - self._heard[1] > SILENCE:
+            self._fail(f"has not answered for {SILENCE:g} s")
+
+    def _wait_on(self) -> None:
+        self._check_alive()
+        self._on_wait()
+
+    def _hung_up(self) -> NoReturn:
+        ending = self._process and self._process.ending(5)
+        self._fail(ending or "has ended or rebooted")
+
+    def _fail(self, how: str) -> NoReturn:
+        output = self._process.last_output() if self._process else ""
+        if self.steps or not self._process:
+            raise RunError(f"{self.name} {how}.{output}")
         raise InputError(
             f"{self._program} {how}, and never asked for physics. Is it a SITL build of "
-            f"{self.title}?{self._last_output()}"
+            f"{self.title}?{output}"
         )
-
-    def _output(self) -> list[str]:
-        return [line for line in self._log.read_text(errors="replace").splitlines() if line]
-
-    def _last_output(self) -> str:
-        lines = "".join(f"\n  {line}" for line in self._output()[-LAST_LINES:])
-        return f" Its last output, from {self._log}:{lines}" if lines else ""
 
 
 def wait_at_most(connection: socket.socket, seconds: int) -> None:

@@ -66,6 +66,9 @@ class BuiltinBackend:
         self._commanders[place].remarks.clear()
         return agent.link.last_sent if spoke else None
 
+    def armable(self) -> list[bool]:
+        return [not commander.arming_problem() for commander in self._commanders]
+
     def line_up(self, starts: np.ndarray) -> None:
         """Set each vehicle exactly on its mark, so that play repeats however staging went."""
         gaps = np.linalg.norm(self.states[:, col.POSITION] - starts[:, col.POSITION], axis=1)

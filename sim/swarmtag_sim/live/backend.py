@@ -22,6 +22,9 @@ class Backend(Protocol):
     def advance(self, last_frames: Mapping[int, int]) -> None:
         """Fly to the step's end. In lockstep, `last_frames` has what each agent's answer said."""
 
+    def armable(self) -> list[bool]:
+        """Whether each vehicle passes its arming checks now."""
+
     def speak(self, place: int) -> int | None:
         """Have one autopilot tell its state. Returns its last MAVLink sequence, if known."""
 

@@ -29,8 +29,10 @@ def make_backend(
     origin: Fix,
     folder: Path,
     tell: Callable[[str], None],
+    on_wait: Callable[[], object] = lambda: None,
 ) -> Backend:
-    """Firmware keeps its logs in `folder`, and `tell` is given its progress as it boots."""
+    """Firmware keeps its logs in `folder`, and `tell` is given its progress as it boots.
+    `on_wait` is called each second for which firmware holds a step up."""
     if instances[0].autopilot == "builtin":
         return BuiltinBackend(plan, instances, spawns, origin)
     places = [
@@ -41,4 +43,4 @@ def make_backend(
     if instances[0].controller:
         return ControllerBackend([Controller(*place) for place in places], period, tell)
     bridge = ArduPilotSitl if instances[0].autopilot == "ardupilot" else Px4Sitl
-    return SitlBackend([bridge(*place) for place in places], period, tell)
+    return SitlBackend([bridge(*place, on_wait) for place in places], period, tell)

@@ -56,7 +56,8 @@ class Simulator(ExitStack):
         with ExitStack() as backends:
             for indices in group_instances(plan.instances):
                 instances = [plan.instances[i] for i in indices]
-                backend = make_backend(plan, instances, self._states[indices], origin, folder, tell)
+                spawns = self._states[indices]
+                backend = make_backend(plan, instances, spawns, origin, folder, tell, self._repeat)
                 backends.callback(backend.close)
                 self._backends.append((backend, indices))
             self.push(backends.pop_all())
@@ -90,7 +91,7 @@ class Simulator(ExitStack):
             self._ground.send(self._told)
             if self._plan.lockstep:
                 # The ground station must not blame the simulator for an agent's silence.
-                self._agents.gather_all(lambda: self._ground.send(self._told))
+                self._agents.gather_all(self._repeat)
             if self._plan.lockstep and self._direction.hurry and self._ground_present:
                 deadline = time.monotonic()
             else:
@@ -100,6 +101,9 @@ class Simulator(ExitStack):
             if running:
                 self._episode_wall_seconds += time.monotonic() - began
                 self._play_wall_seconds += self._episode_wall_seconds * self._game.over
+
+    def _repeat(self) -> None:
+        self._ground.send(self._told)
 
     def _keep_pace(self, deadline: float) -> None:
         """Wait for the end of the step. Firmware flies meanwhile, so a late command acts late."""
