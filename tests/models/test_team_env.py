@@ -12,10 +12,10 @@ from stable_baselines3 import PPO, SAC, TD3
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from swarmtag_core.errors import InputError
-from swarmtag_models.adapters import as_module
 from swarmtag_models.evaluation.episodes import evaluate
 from swarmtag_models.policies import load_policy
 from swarmtag_models.team_env import TeamEnv
+from swarmtag_models.team_env.adapters import as_module
 from swarmtag_sim import parallel_env
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.referee import TERMS

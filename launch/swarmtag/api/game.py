@@ -10,7 +10,7 @@ from swarmtag_core.game import scenario as scenarios
 from swarmtag_models.compute.extras import require_extra
 
 if TYPE_CHECKING:
-    from swarmtag_models.vector_env import TeamVectorEnv
+    from swarmtag_models.team_env.vector import TeamVectorEnv
 
 MAX_VEHICLES = 20_000  # in all arenas, as in a recipe
 
@@ -48,7 +48,7 @@ def vector_env(
             f"Use at most {MAX_VEHICLES // whole.size:,} arenas."
         )
     require_extra("train")
-    from swarmtag_models.vector_env import TeamVectorEnv
+    from swarmtag_models.team_env.vector import TeamVectorEnv
     from swarmtag_sim.arenas import Arenas
 
     batch = Arenas(whole, arenas, physics, 0, spread)

@@ -14,7 +14,7 @@ from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import GRAVITY, Physics, Scenario, TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.recipe import Recipe
-from swarmtag_models.team_arenas import TeamArenas
+from swarmtag_models.team_env.arenas import TeamArenas
 from swarmtag_sim.arguments import check_keywords
 from swarmtag_sim.parallel import SwarmTagEnv, stack_actions
 

@@ -16,11 +16,11 @@ from swarmtag_core.game.scenario import TEAMS, TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.actor.features import Features
 from swarmtag_models.actor.heads import TiltHead
-from swarmtag_models.adapters import FlatPolicy
 from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.export import export_policy
 from swarmtag_models.policies import load_policy
 from swarmtag_models.recipe import Recipe
+from swarmtag_models.team_env.adapters import FlatPolicy
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.arguments import check_count, reward_weights
 from swarmtag_sim.referee import TERMS

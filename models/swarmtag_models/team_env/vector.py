@@ -12,7 +12,7 @@ from swarmtag_core.errors import InputError
 from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.policy.model import Policy
-from swarmtag_models.team_arenas import TeamArenas
+from swarmtag_models.team_env.arenas import TeamArenas
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.render import RENDER_MODES, Renderer
 from swarmtag_sim.starts import Starts

@@ -29,7 +29,7 @@ from swarmtag_core.policy.model import (
     Policy,
 )
 from swarmtag_core.storage.files import write_whole
-from swarmtag_models.export_checks import Inputs, agree, check_module, first_line, run
+from swarmtag_models.export.checks import Inputs, agree, check_module, first_line, run
 
 OPSET, IR_VERSION = 20, 10  # ONNX Runtime 1.23, the last for JetPack 6, reads these
 EXAMPLE_CONTACTS = (0, 1, 5)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
-from swarmtag_models.export_checks import check_output
+from swarmtag_models.export.checks import check_output
 
 
 class FlatPolicy(nn.Module):
