@@ -79,9 +79,9 @@ def jsbsim_share():
     count = Recipe().vehicles // scenario.size
     arenas = Arenas(scenario, count, "jsbsim", 0, spread=True)
     arenas.reset(range(count), range(count))
-    fleet = arenas._fleet
-    assert isinstance(fleet, JsbsimDynamics)
-    runs = [body.fdm.run for body in fleet._bodies for _ in fleet._steps]
+    dynamics = arenas._dynamics
+    assert isinstance(dynamics, JsbsimDynamics)
+    runs = [body.fdm.run for body in dynamics._bodies for _ in dynamics._steps]
 
     def whole():
         sensed = {team: arenas.observe(team) for team in ("red", "blue")}

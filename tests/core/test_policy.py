@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -5,6 +6,7 @@ import sys
 import time
 
 import numpy as np
+import onnx
 import pytest
 
 from swarmtag_core import columns as col
@@ -25,6 +27,48 @@ def test_a_hung_model_is_stopped_and_runs_again_afterwards(write_model):
         decide(policy, 0.4)
     policy.patience = 60
     np.testing.assert_allclose(decide(policy, 0.2), (0.1, 0, 0, 1))
+
+
+@pytest.mark.parametrize("width", ["wide", "seen", "later"], ids=["load", "self-test", "play"])
+def test_a_model_that_hangs_inside_one_operation_is_given_up(width):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["" : 20]>
+        stuck (float[N, {col.OWN_SIZE}] own) => (float[N, 4] command)
+        <float[1] wide = {{1000}}, float[4] picture = {{0, 0, 1, 1}},
+         float[4] least = {{1, 1, 1000, 1000}}, float[14, 4] none = {{{"0, " * 55}0}}> {{
+            given = ReduceMax <keepdims = 0> (own)
+            seen = Add(given, wide)
+            later = Mul(given, wide)
+            more = Mul({width}, picture)
+            sides = Add(more, least)
+            shape = Cast <to = 7> (sides)
+            image = Expand(wide, shape)
+            pooled = MaxPool <kernel_shape = [1000, 1000]> (image)
+            top = ReduceMax <keepdims = 0> (pooled)
+            zeros = MatMul(own, none)
+            command = Mul(zeros, top)
+        }}""")
+    example = {"own": [0] * col.OWN_SIZE, "contacts": [], "rules": [0] * col.RULES_SIZE}
+    card = dict.fromkeys(("decision_rate", "airframe", "limits")) | {"format": 1, "provenance": {}}
+    card["examples"] = [example | {"command": [0] * 4}]
+    onnx.helper.set_model_props(model, {"swarmtag": json.dumps(card)})
+    script = """
+import sys
+from swarmtag_core.game.scenario import load_scenario
+from swarmtag_core.policy import model, watchdog
+model.PATIENCE, watchdog.GRACE = 0.5, 0.05
+policy = model.Policy(sys.stdin.buffer.read(), "stuck")
+print(*policy.check_fit(load_scenario(), "red", batched=True))
+observation = policy._alone(7)
+observation.own[:] = 1
+policy.act(observation, policy.blank_memory(1))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=model.SerializeToString(), capture_output=True
+    )
+    assert done.returncode == 1
+    assert done.stderr.endswith(b"ModelError: stuck gave no answer in 0.5 s.\n")
+    assert (b"row by row" in done.stdout) == (width == "later")
 
 
 @pytest.mark.parametrize("content", [b"", b"[red]\nsize = 2", b"\x08\x08\x3a\xff\x01"])

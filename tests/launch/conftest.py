@@ -16,6 +16,7 @@ from swarmtag_core.live.messages import Direction, Orders, Report, Snapshot, unp
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.live.sockets import SIMULATOR, Hub
 from swarmtag_core.policy.model import Policy
+from swarmtag_models.evaluation.episodes import decide_by
 from swarmtag_sim.arenas import Arenas
 
 
@@ -98,12 +99,10 @@ class Flight:
         """The states that the batched environment gives for the same episode."""
         arenas = self.arenas = Arenas(self.plan.scenario, 1, "jsbsim", 0)
         arenas.reset([0], [0])
-        policies, states = (
-            {"red": Policy.load(red), "blue": Policy.load(blue)},
-            [arenas.states[0].copy()],
-        )
+        decide = decide_by({"red": Policy.load(red), "blue": Policy.load(blue)}, arenas)
+        states = [arenas.states[0].copy()]
         while not arenas.referee.over[0]:
-            arenas.step({t: p.act(arenas.observe(t), None)[0] for t, p in policies.items()})
+            arenas.step(decide())
             states.append(arenas.states[0].copy())
         return np.array(states)
 

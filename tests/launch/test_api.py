@@ -1,5 +1,7 @@
 import ast
+import json
 import math
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -13,9 +15,10 @@ import pytest
 from click.testing import CliRunner
 
 import swarmtag
-from swarmtag.api.results import even_rows
+from swarmtag.api.results import Outcome, even_rows
 from swarmtag.cli import main
 from swarmtag.terminal import console
+from swarmtag_models.recipe import load_recipe
 
 DUEL = {"blue": "chaser", "teams": "2v3", "episodes": 3, "seed": 4, "physics": "equations"}
 
@@ -44,6 +47,16 @@ def test_arguments_may_come_as_a_script_has_them(tmp_path):
     )  # fmt: skip
     assert (result.as_dict()["seed"], result.episodes, result.folder) == (3, 2, tmp_path / "out")
     assert swarmtag.load_scenario(swarmtag.load_scenario("large"), teams="2v1").size == 3
+
+
+def test_settings_may_come_as_a_script_has_them(paper):
+    given = {"update.learning_rate": np.logspace(-3, -2)[0], "sizes": np.array([[1, 2]])}
+    recipe = load_recipe(None, given | {"pool": (Path("a.onnx"),), "options.k": np.int64(3)})
+    assert (recipe.update.learning_rate, recipe.sizes) == (0.001, ((1, 2),))
+    assert (recipe.pool, json.dumps(recipe.options)) == (("a.onnx",), '{"k": 3}')
+    assert paper.changed(red={"size": np.int64(3)}).red.size == 3
+    with pytest.raises(swarmtag.InputError, match="is not text, a number"):
+        load_recipe(None, {"options.k": object()})
 
 
 @pytest.mark.parametrize(
@@ -107,6 +120,27 @@ def test_progress_is_one_updated_output_in_a_notebook(monkeypatch):
         for done in range(1, 1001):
             advance(done)
     assert updates == ['<progress value="1.000"></progress> &lt;b&gt;']
+
+
+def test_a_notebook_gets_no_escape_codes_though_its_kernel_forces_colour():
+    script = f"""
+import builtins, swarmtag
+builtins.get_ipython = type("ZMQInteractiveShell", (), {{}})
+from swarmtag.terminal import console
+console._notebook_bar = lambda: print
+print(swarmtag.evaluate(**{DUEL}))
+"""
+    shown = subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | {"FORCE_COLOR": "1"}, text=True
+    )
+    assert shown.startswith("1.0 Playing\n")
+    assert "\x1b" not in shown
+
+
+def test_every_result_is_shown_as_it_prints_and_has_no_nan_in_its_json():
+    assert all(kind.__repr__ is Outcome.__str__ for kind in Outcome.__subclasses__())
+    result = swarmtag.StudyResult(Path("a"), even_rows([{"x": 1.0}, {}]))
+    assert result.as_dict()["jobs"] == [{"x": 1.0}, {"x": None}]
 
 
 def test_one_class_name_has_one_class():

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import swarmtag
-from swarmtag_core.errors import CheckError, InputError
+from swarmtag_core.errors import CheckError, InputError, SwarmtagWarning
 from swarmtag_models.evaluation import episodes
+from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.policies import SHIPPED, load_policy, policy_path
 
 
@@ -86,11 +87,27 @@ def duel(paper):
 
 def test_commands_that_are_not_finite_show_as_failsafes(duel, write_model):
     broken = write_model([(np.nan, 0, 0, 1)] * 3 + [(0, 0, 0, 1)] * 3)
-    with pytest.raises(CheckError, match="failsafes is 3") as miss:
+    slow = pytest.warns(SwarmtagWarning, match="scripted.onnx runs row by row")
+    with slow, pytest.raises(CheckError, match="failsafes is 3") as miss:
         swarmtag.evaluate(**duel, red=broken, blue="hover", episodes=3, expect=["failsafes==0"])
     assert [row["failsafes"] for row in miss.value.result.table()] == [1, 1, 1]
     assert "Failsafes: 3" in str(miss.value.result)
     assert "Failsafes" not in str(swarmtag.evaluate(**duel, episodes=1))
+
+
+def test_a_memory_stays_as_it_was_through_a_command_that_is_not_finite(melee):
+    thrusts, given = iter([1, np.nan, 1, 1]), []
+
+    def count(observation, memory):
+        given.append(memory.max())
+        return np.tile([0, 0, 0, next(thrusts)], (len(memory), 1)), memory + 1
+
+    arenas = melee()
+    team = TeamPolicy([SimpleNamespace(act=count, memory_size=1)], arenas, "red")
+    for _ in range(4):
+        team.commands()
+        arenas.referee.steps += 1
+    assert given == [0, 1, 1, 2]
 
 
 def test_wall_seconds_is_play_alone_for_each_episode(skirmish, monkeypatch):

@@ -28,12 +28,18 @@ def in_a_copy_of_the_examples(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
+def run_batched(*models):
+    paper = swarmtag.load_scenario()
+    return not any(load_policy(name).check_fit(paper, "red", batched=True) for name in models)
+
+
 def train_with(*examples, more=""):
     """All of them in one run, as each run ends in an export that takes seconds."""
     commands = [re.search("swarmtag train (.*)", Path(name).read_text())[1] for name in examples]
     arguments = f"train {' '.join(commands)} {SMALL} --out run {more}".split()
     result = CliRunner().invoke(main, arguments, catch_exceptions=False)
     assert result.exit_code == 0, result.stderr
+    assert run_batched("run/red.onnx")
     return read_metrics(Path("run")), Checkpoint.load(Path("run")).learners["red"]
 
 
@@ -46,6 +52,7 @@ def test_own_reward_network_and_memory_fly_against_an_outside_agent(cli, monkeyp
 
     monkeypatch.setattr(sys, "argv", ["outside_library.py", "1"])
     runpy.run_path("outside_library.py", run_name="__main__")
+    assert run_batched("outside.onnx")
     Path("short.toml").write_text("clock.duration = 4")
     teams = ("--red", "run/red.onnx", "--blue", "outside.onnx", "--teams", "1v1")
     match = cli("match", "short.toml", *teams, "--speed", "max", "--headless", "--json").json
@@ -70,12 +77,14 @@ def test_own_policy_tags_what_hovering_does_not(skirmish):
         for red in ("sentry.onnx", "hover")
     )
     assert sentry > hover
+    assert run_batched("sentry.onnx")
 
 
 def test_the_vector_examples_train_export_and_fly(cli, monkeypatch):
     for example in ("vector_sb3.py", "vector_torchrl.py"):
         monkeypatch.setattr(sys, "argv", [example, "1"])
         runpy.run_path(example, run_name="__main__")
+    assert run_batched("sb3.onnx", "torchrl.onnx")
     Path("short.toml").write_text("clock.duration = 2")
     teams = ("--red", "sb3.onnx", "--blue", "torchrl.onnx", "--teams", "1v1")
     match = cli("match", "short.toml", *teams, "--speed", "max", "--headless", "--json").json

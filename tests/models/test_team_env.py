@@ -150,6 +150,7 @@ def test_an_exported_sb3_agent_flies_as_it_predicts(skirmish, tmp_path, algorith
     observations, state = env.reset(1)[0], None
     memory = policy.blank_memory(1)
     flown.reset([0], [0])
+    assert policy.runs_batched(flown.observe("red"))
     hover = load_policy("hover")
     while env.agents:
         action, state = agent.predict(normalize(observations["red_0"]), state, deterministic=True)

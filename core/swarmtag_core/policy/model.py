@@ -1,6 +1,7 @@
 """The model file, which is the whole policy, and its runner."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +16,7 @@ from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_core.policy import CPU_PROVIDER
 from swarmtag_core.policy.external_data import refers_to_files
 from swarmtag_core.policy.row_independence import BATCHES, Graph
-from swarmtag_core.policy.watchdog import Watchdog
+from swarmtag_core.policy.watchdog import T, Watchdog
 from swarmtag_core.storage.files import read_bytes
 from swarmtag_core.storage.versioned import decode_json
 
@@ -71,7 +72,8 @@ class Policy:
     def __init__(self, model: bytes, name: str, provider: str = CPU_PROVIDER) -> None:
         self.content, self.name, self._provider = model, name, provider
         self.sha256 = hashlib.sha256(model).hexdigest()
-        self._session = _open_session(model, name, provider)
+        self._watchdog = Watchdog(PATIENCE)
+        self._session = self._supervised(lambda: self._open(model, provider))
         self.card = _read_card(self._session, name)
         shapes = {node.name: node.shape for node in self._session.get_inputs()}
         self._inputs = [field for field in Observation._fields if field in shapes]
@@ -79,9 +81,8 @@ class Policy:
         if not isinstance(self.memory_size, int):
             raise InputError(f"{name}: its memory has no fixed size. Export it again.")
         self._outputs = ["command", "next_memory"] if self.memory_size else ["command"]
-        self._watchdog = Watchdog(PATIENCE)
         self._independent: dict[int, bool] = {}  # by the number of contact slots
-        self._self_test()
+        self._supervised(self._self_test)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Policy, (self.content, self.name, self._provider)
@@ -95,12 +96,14 @@ class Policy:
 
     def act(self, observation: Observation, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Commands, not yet limited, and the memory for the next decision."""
-        if (count := len(observation.own)) <= 1 or self.runs_batched(observation):
+        # A proved graph does the same work for every input, so it cannot begin to hang. An agent
+        # seeks no proof: it has a process of its own to end.
+        count, slots = observation.mask.shape
+        if self.runs_batched(observation) if count > 1 else self._independent.get(slots, True):
             return self._run(observation, memory)
-        rows = [slice(row, row + 1) for row in range(count)]
-        alone = [
-            self._run(Observation(*(a[row] for a in observation)), memory[row]) for row in rows
-        ]
+        rows = [slice(row, row + 1) for row in range(max(count, 1))]
+        inputs = [(Observation(*(a[row] for a in observation)), memory[row]) for row in rows]
+        alone = self._supervised(lambda: [self._run(*each) for each in inputs])
         commands, memories = zip(*alone, strict=True)
         return np.concatenate(commands), np.concatenate(memories)
 
@@ -108,14 +111,14 @@ class Policy:
         """Whether rows of this shape are proved not to affect each other. If not, `act` is slow."""
         slots = observation.mask.shape[1]
         if slots not in self._independent:
-            self._independent[slots] = self._prove_independent(observation)
+            self._independent[slots] = self._supervised(lambda: self._prove(observation))
         return self._independent[slots]
 
-    def _prove_independent(self, like: Observation) -> bool:
+    def _prove(self, like: Observation) -> bool:
         feed = self._feed(like, self.blank_memory(len(like.own)))
         try:
             graph = Graph(self.content)
-            session, runs = _open_session(graph.exposed(), self.name, CPU_PROVIDER), []
+            session, runs = self._open(graph.exposed(), CPU_PROVIDER), []
             for batch in BATCHES:
                 rows = {name: array[[0] * batch] for name, array in feed.items()}
                 with self._watchdog as options:
@@ -124,6 +127,19 @@ class Policy:
             return graph.keeps_rows_apart(runs, feed, self._outputs)
         except Exception:  # whatever stops the proof leaves the model to run row by row
             return False
+
+    def _open(self, model: bytes, provider: str) -> onnxruntime.InferenceSession:
+        with self._watchdog:  # operations on constants are run now
+            return _open_session(model, self.name, provider)
+
+    def _supervised(self, work: Callable[[], T]) -> T:
+        try:
+            return self._watchdog.supervise(work)
+        except TimeoutError:
+            raise self._no_answer() from None
+
+    def _no_answer(self) -> ModelError:
+        return ModelError(f"{self.name} gave no answer in {self.patience:g} s.")
 
     def _feed(self, observation: Observation, memory: np.ndarray) -> dict[str, np.ndarray]:
         feed = {field: getattr(observation, field) for field in self._inputs}
@@ -138,7 +154,7 @@ class Policy:
                 command, *next_memory = self._session.run(self._outputs, feed, options)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             if self._watchdog.fired:
-                raise ModelError(f"{self.name} gave no answer in {self.patience:g} s.") from None
+                raise self._no_answer() from None
             raise ModelError(f"{self.name} failed: {str(error).strip()}") from None
         if command.shape != (len(observation.own), col.COMMAND_SIZE):
             raise ModelError(f"{self.name} gave commands of the shape {command.shape}.")
@@ -156,8 +172,11 @@ class Policy:
         if seconds != self.patience:
             self._watchdog = Watchdog(seconds)
 
-    def check_fit(self, scenario: Scenario, team: TeamName) -> list[str]:
-        """Refuse a scenario that the model cannot play, and return warnings for the rest."""
+    def check_fit(self, scenario: Scenario, team: TeamName, batched: bool = False) -> list[str]:
+        """Refuse a scenario that the model cannot play, and return warnings for the rest.
+
+        `batched` says that it is to fly many vehicles at once.
+        """
         card, rate = self.card, scenario.clock.decision_rate
         if card.decision_rate not in (None, rate):
             raise InputError(
@@ -175,7 +194,20 @@ class Policy:
                     f"{key} {trained[key]}, now {now.get(key)}" for key in differing
                 )
                 warnings.append(f"{self.name} was trained for {table} ({details}).")
+        senses = scenario.team(team).senses
+        if batched and not self.runs_batched(self._alone(senses.opponents + senses.mates)):
+            warnings.append(
+                f"{self.name} runs row by row, which is many times slower, as its graph does not "
+                "prove that no row affects another. See Batches in docs/policies.md."
+            )
         return warnings
+
+    def _alone(self, slots: int) -> Observation:
+        """One vehicle that senses nothing."""
+        contacts = np.zeros((1, slots, col.CONTACT_SIZE), np.float32)
+        return (
+            self.card.examples[0].observation()._replace(contacts=contacts, mask=contacts[..., 0])
+        )
 
     def _self_test(self) -> None:
         if not self.card.examples:

@@ -3,10 +3,16 @@
 import threading
 import time
 import weakref
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TypeVar
 
 import onnxruntime
 
 OVERSLEPT = 1.0  # s
+GRACE = 1.0  # s for a run to end once it is told to
+
+T = TypeVar("T")
 
 
 class Watchdog:
@@ -30,6 +36,25 @@ class Watchdog:
 
     def __exit__(self, *_: object) -> None:
         self._began = None
+
+    def supervise(self, work: Callable[[], T]) -> T:
+        """ONNX Runtime stops only between operations. So `work` is done in a thread, which is
+        abandoned with a `TimeoutError` if one of its runs hangs inside an operation."""
+        future: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        overdue = False
+        while not wait([future], GRACE).done:
+            if overdue and self.fired:
+                raise TimeoutError
+            overdue = self.fired
+        return future.result()
 
     @staticmethod
     def _watch(reference: "weakref.ref[Watchdog]") -> None:

@@ -1,6 +1,7 @@
 """Reads the TOML files that users write (scenarios, recipes, studies, fleets) into structs."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -78,10 +79,20 @@ def merge(base: Table, changes: Table) -> Table:
 def convert(table: Table, kind: type[T], source: object) -> T:
     """Build `kind` from `table`, or name the field of `source` that is wrong and say why."""
     try:
-        return msgspec.convert(_tidy(table, inspect.type_info(kind), ""), kind)
+        plain = msgspec.to_builtins(table, enc_hook=_plain)
+        return msgspec.convert(_tidy(plain, inspect.type_info(kind), ""), kind)
     except (ValueError, msgspec.ValidationError) as error:
         message, _, place = str(error).removesuffix("`").partition(" - at `$.")
         raise InputError(f"{source}: {place + ': ' if place else ''}{message}") from None
+
+
+def _plain(value: Any) -> Any:
+    """Scripts give paths, and NumPy's numbers and arrays."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise ValueError(f"{value!r} is not text, a number, a list or a table.")
 
 
 def _tidy(value: Any, kind: inspect.Type, place: str, around: Tables = ()) -> Any:
@@ -111,9 +122,9 @@ def _tidy(value: Any, kind: inspect.Type, place: str, around: Tables = ()) -> An
             )
         case inspect.DictType(), dict():
             return {k: _tidy(item, kind.value_type, f"{place}.{k}") for k, item in value.items()}
-        case inspect.CollectionType(), list():
+        case inspect.CollectionType(), list() | tuple():
             return [_tidy(item, kind.item_type, f"{place}[{i}]") for i, item in enumerate(value)]
-        case inspect.TupleType(), list() if len(value) == len(kind.item_types):
+        case inspect.TupleType(), list() | tuple() if len(value) == len(kind.item_types):
             return [_tidy(v, kind.item_types[i], f"{place}[{i}]") for i, v in enumerate(value)]
         case inspect.LiteralType(), str():
             choices = {str(choice).lower(): choice for choice in kind.values}

@@ -49,7 +49,7 @@ def evaluate(
     rules = load_scenario(scenario, teams)
     policies = dict(zip(TEAMS, map(load_policy, (red, blue)), strict=True))
     for team, policy in policies.items():
-        for warning in policy.check_fit(rules, team):
+        for warning in policy.check_fit(rules, team, batched=True):
             warn(warning)
     with new_folder(optional_path(out), "eval") if out or record else nullcontext() as folder:
         with progress_bar(episodes, "Playing") as progress:

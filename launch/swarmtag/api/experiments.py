@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from swarmtag_models.experiments.study.results import Group
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class StudyResult(Outcome):
     """`jobs` says which are done. `folder` holds the tables and figures."""
 

@@ -30,7 +30,11 @@ def even_rows(rows: Iterable[Mapping[str, Any]]) -> Rows:
 
 
 class Outcome(ABC):
-    """The base of every result. Printed, it reads as the command's output."""
+    """The base of every result. Printed, or in a notebook, it reads as the command's output."""
+
+    def __init_subclass__(cls) -> None:
+        """Each class needs a `__repr__` of its own, or `dataclass` gives it one."""
+        cls.__repr__ = Outcome.__str__  # type: ignore[method-assign, assignment]
 
     @abstractmethod
     def _content(self) -> object: ...
@@ -39,18 +43,17 @@ class Outcome(ABC):
     def __rich__(self) -> RenderableType: ...
 
     def as_dict(self) -> dict[str, Any]:
-        """What the command prints with `--json`."""
-        return json.loads(json.dumps(self._content(), default=str))
+        """What the command prints with `--json`. JSON has no NaN, so a gap is None."""
+        return json.loads(json.dumps(self._content(), default=str), parse_constant=lambda _: None)
 
     def __str__(self) -> str:
         from rich.console import Console
 
         text = io.StringIO()
-        Console(file=text, width=100, markup=False, emoji=False, force_jupyter=False).print(self)
+        Console(
+            file=text, width=100, markup=False, emoji=False, color_system=None, force_jupyter=False
+        ).print(self)
         return text.getvalue().rstrip()
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:  # for notebooks
-        printer.text(str(self))
 
 
 @contextmanager

@@ -18,10 +18,13 @@ LEARNERS = "cb-mappo, cb-mappo-sampled, mappo, ippo, your own module:Learner, or
 
 
 class TrainingRun(Outcome):
-    """The run in a folder that `train` made."""
+    """The run in a folder that `train` made. It serves wherever that folder is named."""
 
     def __init__(self, folder: AnyPath) -> None:
         self.folder = Path(folder)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
 
     def policy(self, team: TeamName) -> Path:
         """The model file of a team that learned."""
@@ -33,7 +36,8 @@ class TrainingRun(Outcome):
         """A row of metrics for each update."""
         from swarmtag_models.training.metrics import read_metrics
 
-        return even_rows(read_metrics(self.folder))
+        lines = read_metrics(self.folder)
+        return even_rows({k: v for k, v in line.items() if k != "format"} for line in lines)
 
     def _models(self) -> dict[TeamName, Path]:
         return {team: path for team in TEAMS if (path := self.folder / f"{team}.onnx").exists()}

@@ -19,7 +19,12 @@ LOG_PERIOD, NOTEBOOK_PERIOD = 10.0, 0.25  # s between reports
 
 IN_NOTEBOOK = Console().is_jupyter
 console = Console(
-    stderr=not IN_NOTEBOOK, highlight=False, markup=False, emoji=False, force_jupyter=False
+    stderr=not IN_NOTEBOOK,
+    highlight=False,
+    markup=False,
+    emoji=False,
+    force_jupyter=False,
+    force_terminal=False if IN_NOTEBOOK else None,  # a kernel sets FORCE_COLOR, as if it were one
 )
 
 

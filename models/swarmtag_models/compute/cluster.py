@@ -27,7 +27,6 @@ from ray.exceptions import RayError, RayTaskError
 
 from swarmtag_core import __version__
 from swarmtag_core.errors import InputError, RunError, SwarmtagError
-from swarmtag_models.compute.machine import Job, Result
 from swarmtag_models.learning.peers import Peers
 
 CONNECT_SECONDS = 5.0
@@ -64,7 +63,7 @@ class Cluster:
     def cores(self) -> int:
         return int(ray.cluster_resources().get("CPU", 0))
 
-    def run_jobs(
+    def run_jobs[Job, Result](
         self, function: Callable[[Job], Result], jobs: Sequence[Job], workers: int
     ) -> Iterator[tuple[Job, Result]]:
         task: Any = ray.remote(num_cpus=1, max_retries=RETRIES)(_work_in)
@@ -143,7 +142,9 @@ class _ActorLink:
             raise EOFError from error
 
 
-def _work_in(folder: str, version: str, function: Callable[[Job], Result], job: Job) -> Result:
+def _work_in[Job, Result](
+    folder: str, version: str, function: Callable[[Job], Result], job: Job
+) -> Result:
     """Paths and the user's own modules are found as they are where the command was given."""
     node = f"The Ray node {socket.gethostname()}"
     if version != __version__:

@@ -5,14 +5,14 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
 from swarmtag_models.compute.extras import require_extra
-from swarmtag_models.compute.machine import Job, Machine, Result
+from swarmtag_models.compute.machine import Machine
 from swarmtag_models.learning.peers import Peers
 
 
 class Computer(Protocol):
     def cores(self) -> int: ...
 
-    def run_jobs(
+    def run_jobs[Job, Result](
         self, function: Callable[[Job], Result], jobs: Sequence[Job], workers: int
     ) -> Iterator[tuple[Job, Result]]:
         """Independent jobs, `workers` at a time."""
@@ -34,7 +34,7 @@ def computer_at(ray: str | None) -> AbstractContextManager[Computer]:
     return join_cluster(ray)
 
 
-def run_jobs(
+def run_jobs[Job, Result](
     function: Callable[[Job], Result],
     jobs: Sequence[Job],
     workers: int | None = None,

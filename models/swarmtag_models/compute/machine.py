@@ -7,29 +7,25 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
-from typing import TypeVar
 
 from swarmtag_core.errors import RunError
 from swarmtag_core.processes import SPAWN
 from swarmtag_models.compute.cores import allowed_cores
 from swarmtag_models.learning.peers import Peers
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-
 
 class Machine:
     def cores(self) -> int:
         return allowed_cores()
 
-    def run_jobs(
+    def run_jobs[Job, Result](
         self, function: Callable[[Job], Result], jobs: Sequence[Job], workers: int
     ) -> Iterator[tuple[Job, Result]]:
         if (workers := min(workers, len(jobs))) <= 1:
             yield from ((job, function(job)) for job in jobs)
             return
         theirs, lifeline = SPAWN.Pipe(duplex=False)
-        with ProcessPoolExecutor(workers, SPAWN, _hold_on_to, (theirs,)) as pool, lifeline:
+        with ProcessPoolExecutor(workers, SPAWN, _end_with, (theirs,)) as pool, lifeline:
             try:
                 futures = {pool.submit(function, job): job for job in jobs}
                 pool.submit(int)  # the pool watches a new worker for death only once it is woken
@@ -56,7 +52,7 @@ class Machine:
                 process.join()
 
 
-def _hold_on_to(lifeline: Connection) -> None:
+def _end_with(lifeline: Connection) -> None:
     """Makes this worker end when the pipe closes, as it does however the parent ends."""
 
     def watch() -> None:

@@ -52,7 +52,7 @@ class TeamArenas:
         self.weights = reward_weights(reward, defaults, self.terms)
         (self._other,) = set(TEAMS) - {team}
         policy = load_policy(opponent)
-        for warning in policy.check_fit(arenas.scenario, self._other):
+        for warning in policy.check_fit(arenas.scenario, self._other, batched=True):
             warnings.warn(warning, SwarmtagWarning, stacklevel=4)
         self._opponent = TeamPolicy([policy], arenas, self._other)
         senses = arenas.scenario.team(team).senses

@@ -98,7 +98,7 @@ class _MeteredPolicy(Policy):
         self._bytes_left = rules.memory
         with self._its_turn():
             super().__init__(entry.model, entry.file)
-            self.warnings = self.check_fit(rules.scenario, team)
+            self.warnings = self.check_fit(rules.scenario, team, batched=True)
 
     def act(self, observation: Observation, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self._turn.value != NOBODY:  # the self-test, which is in its turn already

@@ -135,7 +135,7 @@ class Run(Settings, frozen=True):
                 hint = suggest(pool[0], [*ALGORITHMS, *SHIPPED])
                 raise InputError(f"'{pool[0]}' is neither an algorithm nor a policy. {hint}")
             for source in dict.fromkeys(pool):
-                warnings += load_policy(source).check_fit(self.scenario, team)
+                warnings += load_policy(source).check_fit(self.scenario, team, batched=True)
         if len(pools) == len(TEAMS):
             raise InputError(f"Neither team learns. Give one of them: {', '.join(ALGORITHMS)}.")
         if self.recipe.pool and not pools:
