@@ -19,13 +19,13 @@ import swarmtag
 from swarmtag.cli import main
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, RunError, SwarmtagWarning
+from swarmtag_core.plugins import plugin_name
 from swarmtag_core.storage.folders import locked
 from swarmtag_core.storage.versioned import DamagedError
 from swarmtag_models.experiments.league import plan_league
 from swarmtag_models.experiments.study.design import load_study, plan_trials
 from swarmtag_models.learning.optimiser import SharedAdam
 from swarmtag_models.learning.peers import PeerLost, Peers
-from swarmtag_models.learning.plugins import plugin_name
 from swarmtag_models.learning.ppo import Ippo
 from swarmtag_models.policies import SHIPPED, load_policy
 from swarmtag_models.recipe import load_recipe

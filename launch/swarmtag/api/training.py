@@ -99,7 +99,7 @@ def train(
     require_extra("train")
     from swarmtag.terminal.console import deferred_signals, say, warn
     from swarmtag.terminal.training_progress import training_progress
-    from swarmtag_models.learning.plugins import plugin_name
+    from swarmtag_core.plugins import plugin_name
     from swarmtag_models.recipe import load_recipe
     from swarmtag_models.training import loop
     from swarmtag_models.training.folder import RunRecord, holds_run

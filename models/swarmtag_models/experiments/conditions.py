@@ -8,11 +8,11 @@ import msgspec
 
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TEAMS, load_scenario
+from swarmtag_core.plugins import is_bare_name, is_plugin
 from swarmtag_core.storage.files import explained
 from swarmtag_core.storage.folders import make_folder
 from swarmtag_core.storage.settings import Settings, Table, convert, merge, read_table
 from swarmtag_core.storage.versioned import find_file
-from swarmtag_models.learning.plugins import is_bare_name, is_plugin
 from swarmtag_models.recipe import Recipe, RecipeChanges
 from swarmtag_models.training.folder import RunRecord, holds_run
 from swarmtag_models.training.loop import train

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from swarmtag_core import columns as col
 from swarmtag_core.game.observation import Observation
+from swarmtag_core.plugins import load_plugin
 from swarmtag_models.actor import Actor
 from swarmtag_models.learning.batch import Batch, Batches
 from swarmtag_models.learning.critics import (
@@ -19,7 +20,6 @@ from swarmtag_models.learning.critics import (
 )
 from swarmtag_models.learning.learner import Decision, Experience, Learner, Rollout, Setup
 from swarmtag_models.learning.optimiser import SharedAdam
-from swarmtag_models.learning.plugins import load_plugin
 from swarmtag_models.learning.returns import lambda_returns
 
 # Far beyond +-1 every sample is clipped to the same command, and a mean could never come back.

@@ -10,11 +10,11 @@ from swarmtag_core import columns as col
 from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import Scenario, TeamName
+from swarmtag_core.plugins import load_plugin
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.learning.checks import check_array, check_decision
 from swarmtag_models.learning.learner import Decision, Experience, Learner, Rollout, TeamObservation
-from swarmtag_models.learning.plugins import load_plugin
 from swarmtag_models.training.matchmaker import Matchmaker
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.referee import TERMS

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from swarmtag_core.errors import InputError
+from swarmtag_core.plugins import GIVEN, load_plugin
 from swarmtag_core.policy.model import MAX_MODEL_BYTES
 from swarmtag_core.storage.files import read_bytes
-from swarmtag_models.learning.plugins import GIVEN, load_plugin
 from swarmtag_models.policies import locate
 from swarmtag_models.training.run import Run
 

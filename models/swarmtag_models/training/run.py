@@ -14,12 +14,12 @@ from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.faults import Faults
 from swarmtag_core.game.scenario import SHIPPED as SCENARIOS
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName, load_scenario
+from swarmtag_core.plugins import is_bare_name, is_plugin, load_plugin
 from swarmtag_core.storage.settings import Settings
 from swarmtag_models.actor import Actor
 from swarmtag_models.compute.torch_state import mixed_seed, seeded
 from swarmtag_models.learning.learner import Learner, Setup
 from swarmtag_models.learning.peers import Peers
-from swarmtag_models.learning.plugins import is_bare_name, is_plugin, load_plugin
 from swarmtag_models.learning.ppo import CbMappo, Ippo, Mappo, SampledCbMappo
 from swarmtag_models.policies import SHIPPED, load_policy
 from swarmtag_models.recipe import Recipe

@@ -13,11 +13,11 @@ import torch
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.results import FIGURES, Score
 from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.plugins import GIVEN
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.compute.torch_state import mixed_seed, seeded, without_denormals
 from swarmtag_models.learning.checks import checked_metrics
 from swarmtag_models.learning.peers import Peers
-from swarmtag_models.learning.plugins import GIVEN
 from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.collector import Collector
 from swarmtag_models.training.inputs import Inputs
