@@ -12,6 +12,8 @@ SITE_LATITUDE, SITE_LONGITUDE = 47.3977, 8.5456  # degrees
 METRES_PER_LATITUDE = 0.011131884502145034  # per 1e-7 degrees
 METRES_PER_LONGITUDE = METRES_PER_LATITUDE * math.cos(math.radians(SITE_LATITUDE))
 
+FOOT = 0.3048  # m
+
 Vector = tuple[float, float, float]
 Angle = TypeVar("Angle", float, np.ndarray)
 

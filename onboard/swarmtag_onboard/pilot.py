@@ -226,7 +226,7 @@ class Pilot:
     def _play(self, firmware: Firmware, orders: Orders) -> AgentPhase:
         if self.decision:
             roll, pitch, yaw, thrust = self.decision.command
-            throttle = thrust * orders.scenario.airframe.hover_throttle
+            throttle = thrust * orders.scenario.airframe_of(orders.team).hover_throttle
             self._out.append(self._requests.rates(roll, pitch, yaw, throttle))
             self._want_mode(firmware, "commanded")
         return "playing"

@@ -11,7 +11,9 @@ from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.game.start import start_states
 from swarmtag_sim.fault_model import Failsafes, FaultModel
+from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics import Physics, make_dynamics
+from swarmtag_sim.physics.weather import Draw
 from swarmtag_sim.referee import Referee
 
 _limit_command = numba.njit(cache=True)(limit_command)
@@ -31,7 +33,7 @@ class Arenas:
         self.seed = seed
         self.referee = Referee(scenario, count)
         self._dynamics = make_dynamics(
-            physics, scenario, count * scenario.size, scenario.clock.period
+            physics, scenario, count * scenario.size, scenario.clock.period, scenario.teams
         )
         self._rules = {team: rules_row(scenario, team) for team in TEAMS}
         self._spread = spread
@@ -39,6 +41,10 @@ class Arenas:
         self._observed: set[TeamName] = set()  # in this step
         self._failsafes = self._faults or Failsafes(scenario, count)
         self._errors = np.zeros((count, scenario.size, col.ATTITUDE.stop), np.float32)
+        self._navigation = None
+        if scenario.navigation:
+            self._navigation = NavigationErrors(scenario.navigation, count * scenario.size)
+        self._needs_draws = bool(scenario.navigation) or not scenario.wind.is_steady
 
     @property
     def states(self) -> np.ndarray:
@@ -73,12 +79,16 @@ class Arenas:
             self.referee.play_status[arena] = col.ABSENT
             self.referee.play_status[arena, present] = col.IN_PLAY
             self._failsafes.reset(arena, self.seed, episode)
+            draws = [Draw(self.seed, episode, i) for i in range(size * self._needs_draws)]
+            if self._navigation:
+                self._navigation.draw(vehicles, draws)
             if not self._spread:
-                self._dynamics.place(vehicles, starts)
+                self._dynamics.place(vehicles, starts, draws=draws)
                 continue
             rng = np.random.default_rng([self.seed, episode, 1])
             thrust = 1 + rng.uniform(-spread.thrust_error, spread.thrust_error, size)
-            self._dynamics.place(vehicles, starts, rng.uniform(*spread.rate_lag, size), thrust)
+            lag = rng.uniform(*spread.rate_lag, size)
+            self._dynamics.place(vehicles, starts, lag, thrust, draws)
             # An estimator's error drifts slowly, so one draw stands for a whole episode.
             noise = (spread.position_noise, spread.velocity_noise, spread.angle_noise)
             self._errors[arena, present] = rng.normal(
@@ -91,6 +101,11 @@ class Arenas:
         if self._spread:
             errors = self._errors[:, self.scenario.members(team)]
             observation.own[:, : col.ATTITUDE.stop] += errors[self.playing(team)]
+        if self._navigation:
+            arenas, members = np.nonzero(self.playing(team))
+            vehicles = arenas * self.scenario.size + self.scenario.members(team).start + members
+            seconds = self.referee.steps[arenas] * self.scenario.clock.period
+            observation.own[:, : col.STATE_SIZE] += self._navigation.estimate(seconds, vehicles)
         if self._faults:
             self._observed.add(team)
             return self._faults.observe(observation, team, self.playing(team), self.referee.steps)

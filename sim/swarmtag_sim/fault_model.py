@@ -80,6 +80,8 @@ class Failsafes:
 
     def __init__(self, scenario: Scenario, arenas: int) -> None:
         self._scenario = scenario
+        views = {team: scenario.for_team(team) for team in TEAMS}
+        self._views = [views[team] for team in scenario.teams]
         self.counts = np.zeros((arenas, scenario.size), np.int32)
         self._lasted = np.zeros_like(self.counts)  # steps
 
@@ -106,7 +108,7 @@ class Failsafes:
         for at in zip(*np.nonzero(responses), strict=True):
             state = states[at].tolist()
             velocity = guidance.descent(state) if responses[at] == LAND else (0.0, 0.0, 0.0)
-            commands[at] = guidance.steer(state, velocity, state[col.YAW], self._scenario)
+            commands[at] = guidance.steer(state, velocity, state[col.YAW], self._views[at[1]])
         return commands
 
 

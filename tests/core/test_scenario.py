@@ -104,3 +104,18 @@ def test_a_start_depends_on_its_seed_and_episode_alone(paper):
     first = start_states(paper, 1, 2)
     assert (first == start_states(paper, 1, 2)).all()
     assert not np.allclose(first, start_states(paper, 2, 1))
+
+
+def test_a_team_has_its_own_airframe_over_the_shared_one(load, paper):
+    scenario = load("[airframe]\ndrag = 0.1\nmass = 1.5\n[blue.airframe]\nmass = 2")
+    red, blue = map(scenario.airframe_of, ("red", "blue"))
+    assert (red.mass, red.drag, blue.mass, blue.drag) == (1.5, 0.1, 2, 0.1)
+    assert load(str(scenario)) == scenario == scenario.changed()
+    later = scenario.changed(airframe={"arm": 0.3}, blue={"airframe": {"drag": 0.2}})
+    assert (later.blue.airframe.mass, later.blue.airframe.arm, later.airframe.drag) == (2, 0.3, 0.1)
+    view = scenario.for_team("blue")
+    assert (view.airframe, view.airframe_of("red"), view.airframe_of("blue")) == (blue, red, blue)
+    with pytest.raises(InputError, match=r"blue\.limits\.max_thrust.*blue\.airframe\.rotor_thrust"):
+        paper.changed(blue={"airframe": {"mass": 3}})
+    with pytest.raises(InputError, match=r"red\.airframe: Expected"):
+        load("[red]\nairframe = 3")

@@ -184,3 +184,22 @@ def test_four_rotors_that_diverge_are_an_error(paper, capfd):
     with pytest.raises(RunError, match="diverged with this airframe"):
         vehicle.state()
     assert capfd.readouterr() == ("", "")
+
+
+@both
+def test_each_team_flies_its_own_airframe(physics, paper):
+    other = {"mass": 2.5, "rotor_thrust": 16, "drag": 0.2, "motor_lag": 0.1, "rate_gain": [5, 5, 2]}
+    small = paper.changed(red={"size": 1}, blue={"size": 2})
+
+    def play(scenario):
+        arenas = Arenas(scenario, 2, physics, 1)
+        arenas.reset([0, 1], [0, 1])
+        for step in range(12):
+            command = (0.2, 0.1, 0.2, 1.3) if step < 9 else (np.nan,) * 4  # the autopilot brakes
+            arenas.step({"red": np.array([command] * 2), "blue": np.array([command] * 4)})
+        return arenas.states
+
+    mixed, plain = play(small.changed(blue={"airframe": other})), play(small)
+    np.testing.assert_array_equal(mixed[:, :1], plain[:, :1])
+    np.testing.assert_array_equal(mixed[:, 1:], play(small.changed(airframe=other))[:, 1:])
+    assert np.abs(mixed[:, 1:, col.POSITION] - plain[:, 1:, col.POSITION]).max() > 0.5

@@ -10,7 +10,7 @@ from swarmtag_core.mavlink import mav
 MODES: dict[Mode, tuple[int, int]] = {"commanded": (6, 0), "hold": (4, 3), "land": (4, 6)}
 HOLD_ON_LOSS = 5
 NO_STICKS = 4
-GPS_DELAY = 10  # ms, of the simulated GPS
+GPS_DELAY = 10  # ms, of the simulated GPS, unless the scenario gives it more
 MIXER = (math.sqrt(0.5), math.sqrt(0.5), 1.0)
 
 
@@ -45,6 +45,7 @@ class Px4:
         airframe = scenario.airframe
         gains = dict(zip(("ROLL", "PITCH", "YAW"), rate_gains(airframe, MIXER), strict=True))
         reach = airframe.arm / math.sqrt(2)
+        delay = round(scenario.navigation.gps_delay * 1000) if scenario.navigation else 0
         return [
             *(Parameter(f"CA_ROTOR{n}_PX", x * reach) for n, x in enumerate((1, -1, 1, -1))),
             *(Parameter(f"CA_ROTOR{n}_PY", y * reach) for n, y in enumerate((1, -1, -1, 1))),
@@ -53,7 +54,7 @@ class Px4:
             *(Parameter(f"MC_{axis}RATE_I", gain / 5) for axis, gain in gains.items()),
             *(Parameter(f"MC_{axis}RATE_D", 0.0) for axis in gains),
             Parameter("MC_YAW_TQ_CUTOFF", 0.0, optional=True),  # from 1.16; yaw would overshoot
-            Parameter("SENS_GPS0_DELAY", GPS_DELAY, "EKF2_GPS_DELAY", needs_restart=True),
+            Parameter("SENS_GPS0_DELAY", delay or GPS_DELAY, "EKF2_GPS_DELAY", needs_restart=True),
             Parameter("SENS_BOARD_ROT", 0, needs_restart=True),  # it turns simulated sensors too
             # Staging and landing take as long as play, unless they are brisk.
             Parameter("MPC_TILTMAX_AIR", 50.0),

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import replace
 
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.faults import FOREVER, Fault, Faults, WindSpeed
@@ -31,6 +32,7 @@ Margin = Annotated[float, Meta(ge=0, le=1_000)]
 Positive = Annotated[float, Meta(gt=0, le=1_000)]
 Rate = Annotated[float, Meta(gt=0, le=5)]  # rad/s
 Count = Annotated[int, Meta(ge=0, le=64)]
+Seconds = Annotated[float, Meta(ge=1, le=FOREVER)]
 Gain = Annotated[float, Meta(ge=0.5, le=30)]  # 1/s
 
 
@@ -101,13 +103,6 @@ class Tag(Settings, frozen=True):
     hold: Positive  # s of holding that make a tag
 
 
-class Team(Settings, frozen=True):
-    size: Annotated[int, Meta(ge=1, le=500)]
-    limits: Limits
-    senses: Senses
-    tag: Tag  # this team's cone, and how long it must hold an opponent
-
-
 class Airframe(Settings, frozen=True):
     """An X quadrotor."""
 
@@ -130,11 +125,46 @@ class Airframe(Settings, frozen=True):
         return self.weight / (4 * self.rotor_thrust)
 
 
-class Wind(Settings, frozen=True):
+class Team(Settings, frozen=True, omit_defaults=True):
+    size: Annotated[int, Meta(ge=1, le=500)]
+    limits: Limits
+    senses: Senses
+    tag: Tag  # this team's cone, and how long it must hold an opponent
+    airframe: Airframe | None = None  # in place of the scenario's
+
+
+class Wind(Settings, frozen=True, omit_defaults=True):
     """The velocity of the air."""
 
     north: WindSpeed
     east: WindSpeed
+    turbulence: Annotated[float, Meta(ge=0, le=3)] = 0.0  # m/s, standard deviation of the vertical
+    gust: Annotated[float, Meta(ge=0, le=30)] = 0.0  # m/s; each peaks at half of this to all of it
+    gust_duration: Seconds = 6.0
+    gust_interval: Seconds = 20.0  # each has one gust
+
+    def __post_init__(self) -> None:
+        if self.gust_duration > self.gust_interval:
+            raise ValueError(
+                f"gust_duration ({self.gust_duration:g}) must be at most gust_interval "
+                f"({self.gust_interval:g})."
+            )
+
+    @property
+    def is_steady(self) -> bool:
+        return not (self.turbulence or self.gust)
+
+
+class Navigation(Settings, frozen=True):
+    """What is wrong with each vehicle's own sensors. An error is a standard deviation."""
+
+    position_error: Annotated[float, Meta(ge=0, le=5)] = 0.0  # m, of the GPS, north and east each
+    height_error: Annotated[float, Meta(ge=0, le=5)] = 0.0  # m, of the barometer and the GPS alike
+    drift_time: Annotated[float, Meta(ge=20, le=FOREVER)] = 60.0  # s in which those two wander
+    velocity_error: Annotated[float, Meta(ge=0, le=0.2)] = 0.0  # m/s, of the GPS
+    gps_delay: Annotated[float, Meta(ge=0, le=0.2)] = 0.0  # s
+    accelerometer_bias: Annotated[float, Meta(ge=0, le=0.3)] = 0.0  # m/s2 either way, on each axis
+    gyro_bias: Annotated[float, Meta(ge=0, le=0.02)] = 0.0  # rad/s
 
 
 class Spread(Settings, frozen=True):
@@ -160,10 +190,11 @@ class Scenario(Settings, frozen=True):
     start: Start
     red: Team
     blue: Team
-    airframe: Airframe
+    airframe: Airframe  # of each team that has none of its own: see `airframe_of`
     wind: Wind
     spread: Spread
     faults: Faults = Faults()
+    navigation: Navigation | UnsetType = UNSET  # left out of the hash while sensors are perfect
 
     def __post_init__(self) -> None:
         if not self.arena.floor < self.start.low <= self.start.high < self.arena.ceiling:
@@ -205,18 +236,37 @@ class Scenario(Settings, frozen=True):
                 f"arena.radius ({self.arena.radius:g}). Use fewer, or a larger arena such as "
                 "that of the scenario 'large'."
             )
-        if team.limits.max_thrust * self.airframe.hover_throttle > 1:
+        if team.limits.max_thrust * (hover := self.airframe_of(name).hover_throttle) > 1:
             raise ValueError(
                 f"{name}.limits.max_thrust is {team.limits.max_thrust:g} x weight, but the rotors "
-                f"give {1 / self.airframe.hover_throttle:.2f}. Raise airframe.rotor_thrust."
+                f"give {1 / hover:.2f}. Raise {self.airframe_table(name)}.rotor_thrust."
             )
 
     @property
     def size(self) -> int:
         return self.red.size + self.blue.size
 
+    @property
+    def teams(self) -> list[TeamName]:
+        """Each vehicle's."""
+        return [name for name in TEAMS for _ in range(self.team(name).size)]
+
     def team(self, name: TeamName) -> Team:
         return self.red if name == "red" else self.blue
+
+    def airframe_of(self, name: TeamName) -> Airframe:
+        return self.team(name).airframe or self.airframe
+
+    def airframe_table(self, name: TeamName) -> str:
+        """Where a file gives the team's airframe."""
+        return f"{name}.airframe" if self.team(name).airframe else "airframe"
+
+    def for_team(self, name: TeamName) -> "Scenario":
+        """The same game, with this team's as `airframe`, for code that flies one vehicle."""
+        if not self.team(name).airframe:
+            return self
+        red, blue = (replace(self.team(each), airframe=self.airframe_of(each)) for each in TEAMS)
+        return replace(self, airframe=self.airframe_of(name), red=red, blue=blue)
 
     def members(self, name: TeamName) -> slice:
         """Where a team stands in an array of vehicles."""
@@ -231,7 +281,7 @@ class Scenario(Settings, frozen=True):
     def changed(self, **tables: object) -> "Scenario":
         """A checked copy, as in `paper.changed(tag={"range": 30}, red={"size": 2})`."""
         whole = msgspec.json.decode(msgspec.json.encode(self))
-        return convert(merge(whole, _per_team(tables)), Scenario, "scenario")
+        return convert(_lay_over(whole, tables), Scenario, "scenario")
 
 
 def load_scenario(
@@ -244,12 +294,26 @@ def load_scenario(
     for name in (*changes, *(rules or ())):
         if name not in (known := (*Scenario.__struct_fields__, *SHARED)):
             raise InputError(f"{source}: unknown field '{name}'. {suggest(name, known)}")
-    table = merge(_per_team(read_table(SHIPPED["paper"], FORMAT)), _per_team(changes))
+    table = _lay_over(_per_team(read_table(SHIPPED["paper"], FORMAT)), changes)
     if teams is not None:
         table = merge(table, team_sizes(teams))
     if rules:
-        table = merge(table, _per_team(rules))
+        table = _lay_over(table, rules)
     return convert(table, Scenario, source)
+
+
+def _lay_over(whole: Table, changes: Table) -> Table:
+    """A team's own airframe starts as the shared one, and follows every change to that."""
+    changes = _per_team(changes)
+    merged = merge(whole, changes)
+    for name in TEAMS:
+        if isinstance(team := merged[name], dict) and isinstance(team.get("airframe"), dict):
+            before = {"airframe": whole[name].get("airframe") or whole["airframe"]}
+            shared, own = (
+                {"airframe": table.get("airframe", {})} for table in (changes, changes[name])
+            )
+            merged[name] = team | merge(merge(before, shared), own)
+    return merged
 
 
 def _per_team(table: Table) -> Table:

@@ -185,7 +185,7 @@ class Policy:
             )
         warnings = []
         for table, trained, given in (
-            ("another airframe", card.airframe, scenario.airframe),
+            ("another airframe", card.airframe, scenario.airframe_of(team)),
             ("other limits", card.limits, scenario.team(team).limits),
         ):
             now = msgspec.json.decode(msgspec.json.encode(given))

@@ -30,7 +30,9 @@ def write_tlogs(recording: Recording, folder: Path) -> None:
     if max(header.teams) > MAX_VEHICLES:
         raise InputError(f"MAVLink has ids for {MAX_VEHICLES} vehicles only. Use --csv or --acmi.")
     codecs = {v: mav.MAVLink(None, v, AUTOPILOT_COMPONENT) for v in header.teams}
-    hover_throttle = header.scenario.airframe.hover_throttle
+    hover = {
+        v: header.scenario.airframe_of(team).hover_throttle for v, team in header.teams.items()
+    }
     buffers: dict[int, bytearray] = defaultdict(bytearray)
     last: dict[int, Report] = {}
     for count, step in enumerate(recording.steps(), 1):
@@ -38,7 +40,7 @@ def write_tlogs(recording: Recording, folder: Path) -> None:
         for vehicle, codec in codecs.items():
             messages: list[Message] = []
             if report := step.reports.get(vehicle):
-                messages += _messages(report, last.get(vehicle), step.time, hover_throttle)
+                messages += _messages(report, last.get(vehicle), step.time, hover[vehicle])
                 last[vehicle] = report
             if step.time in damage:
                 lines = textwrap.wrap(damage[step.time], TEXT_BYTES)

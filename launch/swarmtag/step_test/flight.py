@@ -161,7 +161,7 @@ class Flight:
             if message.get_msgId() == VERSION:
                 self.version = "{}.{}.{}".format(*message.flight_sw_version.to_bytes(4, "big"))
         episode = NO_EPISODE if phase == "staging" else 0
-        gps = to_fix(self.origin, *self.state[col.POSITION])
+        gps = to_fix(self.origin, *self.state[col.POSITION] + self.backend.gps_errors[0])
         tick = Tick(self.time, True, episode, "in play", self.origin, gps)
         orders = Orders(Direction(phase, 0), self._scenario, "red", "", self._start)
         self.link.send(self.pilot.step(self.time, News(tick, 0.0, orders, 0.0), script))

@@ -67,7 +67,7 @@ def export_policy(
     card = Card(
         format=FORMAT,
         decision_rate=scenario.clock.decision_rate if scenario else None,
-        airframe=msgspec.to_builtins(scenario.airframe) if scenario else None,
+        airframe=msgspec.to_builtins(scenario.airframe_of(team)) if scenario else None,
         limits=msgspec.to_builtins(scenario.team(team).limits) if scenario else None,
         provenance={"versions": versions("torch", "onnx"), **(provenance or {})},
         examples=[_example(setting, team, count, count) for count in EXAMPLE_CONTACTS],

@@ -137,7 +137,13 @@ class ArduPilotSitl(Sitl):
 
     def _needed(self) -> list[Parameter]:
         # From 4.6.3, no_time_sync makes ground truth the default estimate.
-        return [Parameter("AHRS_EKF_TYPE", EKF3)]
+        needed = [Parameter("AHRS_EKF_TYPE", EKF3)]
+        if delay := round(self.vehicle.gps_delay * 1000):
+            needed += [
+                Parameter("SIM_GPS1_LAG_MS", delay, "SIM_GPS_LAG_MS"),
+                Parameter("GPS1_DELAY_MS", delay, "GPS_DELAY_MS", needs_restart=True),
+            ]
+        return needed
 
     def _own(self) -> list[Parameter]:
         return [

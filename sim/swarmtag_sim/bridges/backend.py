@@ -53,7 +53,7 @@ class FirmwareBackend[Bridge: (Sitl, Controller)](ABC):
         """Firmware speaks as it flies."""
         return None
 
-    def line_up(self, starts: np.ndarray) -> None:  # noqa: B027
+    def line_up(self, starts: np.ndarray, episode: int) -> None:  # noqa: B027
         """An estimator would not survive being moved, so play begins where staging ended."""
 
     def close(self) -> None:
@@ -62,6 +62,7 @@ class FirmwareBackend[Bridge: (Sitl, Controller)](ABC):
     def _look(self) -> None:
         self.states[:] = [bridge.vehicle.look_ahead(self._period) for bridge in self.bridges]
         self.states[:, col.YAW] = wrap_angle(self.states[:, col.YAW])
+        self.gps_errors = np.array([bridge.vehicle.gps_error for bridge in self.bridges])
 
 
 class SitlBackend(FirmwareBackend[Sitl]):

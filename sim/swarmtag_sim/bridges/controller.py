@@ -15,7 +15,7 @@ from swarmtag_sim.bridges import hitl_checks, preflight
 from swarmtag_sim.bridges.hitl_checks import POLL, SILENCE, finish
 from swarmtag_sim.bridges.px4_sensors import MOTORS_ID, RATE, Sensors, read_motors
 from swarmtag_sim.bridges.relay import Relay
-from swarmtag_sim.physics.quadrotor import Quadrotor
+from swarmtag_sim.bridges.vehicle import make_vehicle
 
 LONGEST_STALL = RATE // 5  # steps of physics that are made up for
 LEVEL = [Parameter(f"SENS_BOARD_{axis}_OFF", 0.0) for axis in "XYZ"]  # as simulated sensors are
@@ -28,7 +28,7 @@ class Controller(ExitStack):
         self, plan: Plan, instance: Instance, spawn: Sequence[float], origin: Fix, folder: Path
     ) -> None:
         super().__init__()
-        self.vehicle = Quadrotor(plan.scenario, spawn, 1 / RATE)
+        self.vehicle = make_vehicle(plan, instance, spawn, 1 / RATE)
         self.backup = folder / f"vehicle-{instance.vehicle}.params"
         self.name = hitl_checks.name_of(instance.controller or "")
         self._plan, self._instance, self._origin = plan, instance, origin

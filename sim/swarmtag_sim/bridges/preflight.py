@@ -23,7 +23,7 @@ RESTORE_PATIENCE = 3.0  # s of wall time; the launcher kills a simulator that ta
 
 def wanted_parameters(plan: Plan, instance: Instance, more: list[Parameter]) -> list[Parameter]:
     """An external vehicle keeps the stock meaning of commands, and the stock failsafes."""
-    firmware, scenario = BY_NAME[instance.autopilot], plan.scenario
+    firmware, scenario = BY_NAME[instance.autopilot], plan.scenario.for_team(instance.team)
     ours = firmware.motors()
     if not instance.external:
         ours = [*firmware.parameters(scenario), *firmware.failsafe(scenario, instance.vehicle)]

@@ -6,6 +6,7 @@ The frames are packed by hand, as pymavlink would cost more than the physics.
 import itertools
 import math
 import struct
+from collections import deque
 
 import numpy as np
 from fastcrc.crc16 import mcrf4xx
@@ -56,6 +57,9 @@ class Sensors:
         rows = np.random.default_rng(system).normal(0, NOISE, (NOISE_ROWS, len(NOISE)))
         rows -= rows.mean(axis=0)  # or repeating the table would be a bias
         self._noise = itertools.cycle(rows.tolist())
+        # Past states at the compass's rate, so the delay is met to 10 ms.
+        lateness = round(vehicle.gps_delay * RATE / AIR_EVERY)
+        self._past: deque[tuple[float, ...]] = deque(maxlen=lateness + 1)
         self._sequence = itertools.cycle(range(256))
 
     def read(self, step: int) -> bytes:
@@ -73,8 +77,9 @@ class Sensors:
             ahead, right, below = ahead + noise[6], right + noise[7], below + noise[8]
             fields, height = ALL_FIELDS, self._origin.altitude / 1000 - state[col.DOWN]
             pressure = 1013.25 * (1 - 2.25577e-5 * height) ** 5.25588 + noise[9]  # standard air
+            self._past.append(state)
             if not step % GPS_EVERY:
-                gps = self._gps(now, state)
+                gps = self._gps(now, self._past[0])
         body = _SENSOR_BODY.pack(
             _SENSOR_SIZE, 0, 0, next(self._sequence), self._system, COMPONENT, SENSOR.id, 0,
             now, x + noise[0], y + noise[1], z + noise[2], p + noise[3], q + noise[4], r + noise[5],

@@ -23,7 +23,7 @@ from swarmtag_sim.bridges.firmware_process import FirmwareProcess
 from swarmtag_sim.bridges.parameter_sync import Job, ParameterSync
 from swarmtag_sim.bridges.relay import Relay
 from swarmtag_sim.bridges.terminal import Terminal
-from swarmtag_sim.physics.quadrotor import Quadrotor
+from swarmtag_sim.bridges.vehicle import make_vehicle
 
 SILENCE = 60.0  # s of wall time after which our firmware, if it is still running, counts as hung
 BOOT_PATIENCE = 120.0  # s of its own time, until its first heartbeat
@@ -48,7 +48,7 @@ class Sitl(ExitStack, ABC):
         on_wait: Callable[[], object] = lambda: None,
     ) -> None:
         super().__init__()
-        self.vehicle = Quadrotor(plan.scenario, spawn, self.STEP)
+        self.vehicle = make_vehicle(plan, instance, spawn, self.STEP)
         self.instance, self.steps = instance, 0
         self.in_lockstep = False  # whether `step` may be called
         self._on_wait = on_wait  # each second that it does not answer

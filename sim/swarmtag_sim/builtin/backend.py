@@ -13,7 +13,9 @@ from swarmtag_sim.builtin import guidance
 from swarmtag_sim.builtin.commander import Commander
 from swarmtag_sim.builtin.port import Port
 from swarmtag_sim.live.backend import parked
+from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics import make_dynamics
+from swarmtag_sim.physics.weather import Draw
 
 ON_THE_MARK = 3.0  # m
 
@@ -27,13 +29,22 @@ class BuiltinBackend:
         scenario = plan.scenario
         self._steps = math.ceil(scenario.clock.period / guidance.STEP - 1e-9)
         self._step = scenario.clock.period / self._steps
-        self._dynamics = make_dynamics("jsbsim", scenario, len(instances), self._step)
-        self._dynamics.place(np.arange(len(instances)), spawns)
+        teams = [instance.team for instance in instances]
+        self._dynamics = make_dynamics("jsbsim", scenario, len(teams), self._step, teams)
         self.states = self._dynamics.states
-        self._instances = instances
+        self.gps_errors = np.zeros((len(instances), 3))
+        self._plan, self._instances = plan, instances
         self._time = 0.0
+        self._drawn_at = np.zeros(len(instances))  # s
+        self._navigation = None
+        if scenario.navigation:
+            self._navigation = NavigationErrors(scenario.navigation, len(instances))
+        self._place(np.arange(len(instances)), spawns, 0)
         self._airborne = np.zeros(len(instances), bool)
-        self._commanders = [Commander(scenario, origin, state) for state in self.states.tolist()]
+        self._commanders = [
+            Commander(scenario.for_team(team), origin, state)
+            for team, state in zip(teams, self.states.tolist(), strict=True)
+        ]
         self._ports: list[tuple[Port, Port]] = []
         self._operators = select.poll()  # they are mostly silent, so one call asks for all
         for instance, commander in zip(instances, self._commanders, strict=True):
@@ -43,6 +54,7 @@ class BuiltinBackend:
             )
             self._ports.append((agent, operator))
             self._operators.register(operator.link, select.POLLIN)
+        self._sense()
 
     def keep_pace(self, share: float) -> None:
         """It flies each decision step in one go."""
@@ -69,17 +81,27 @@ class BuiltinBackend:
     def armable(self) -> list[bool]:
         return [not commander.arming_problem() for commander in self._commanders]
 
-    def line_up(self, starts: np.ndarray) -> None:
+    def line_up(self, starts: np.ndarray, episode: int) -> None:
         """Set each vehicle exactly on its mark, so that play repeats however staging went."""
-        gaps = np.linalg.norm(self.states[:, col.POSITION] - starts[:, col.POSITION], axis=1)
+        believed = self.states[:, col.POSITION] + self.gps_errors
+        gaps = np.linalg.norm(believed - starts[:, col.POSITION], axis=1)
         near = np.flatnonzero(gaps < ON_THE_MARK)
-        self._dynamics.place(near, starts[near])
+        self._place(near, starts[near], episode)
         self._sense()
 
     def close(self) -> None:
         for ports in self._ports:
             for port in ports:
                 port.link.close()
+
+    def _place(self, places: np.ndarray, states: np.ndarray, episode: int) -> None:
+        """With the weather and the sensor errors that `eval` gives this episode."""
+        plan = self._plan
+        draws = [Draw(plan.seed, episode, plan.instances.index(self._instances[i])) for i in places]
+        self._dynamics.place(places, states, draws=draws)
+        if self._navigation:
+            self._navigation.draw(places, draws)
+            self._drawn_at[places] = self._time
 
     def _fly(self) -> None:
         commands = np.array([commander.control() for commander in self._commanders])
@@ -93,6 +115,10 @@ class BuiltinBackend:
         self._sense()
 
     def _sense(self) -> None:
-        vehicles = zip(self._commanders, self.states.tolist(), self._airborne.tolist(), strict=True)
+        estimates = self.states
+        if self._navigation:
+            errors = self._navigation.estimate((self._time - self._drawn_at).round(6))
+            self.gps_errors, estimates = errors[:, col.POSITION], estimates + errors
+        vehicles = zip(self._commanders, estimates.tolist(), self._airborne.tolist(), strict=True)
         for commander, state, airborne in vehicles:
             commander.state, commander.airborne, commander.now = state, airborne, self._time

@@ -31,7 +31,7 @@ def velocity_to(
 
 
 def descent(state: Sequence[float]) -> Vector:
-    return 0.0, 0.0, min(MAX_CLIMB, TOUCHDOWN_SPEED - state[col.DOWN] * HEIGHT_GAIN / 2)
+    return 0.0, 0.0, min(MAX_CLIMB, TOUCHDOWN_SPEED - min(state[col.DOWN], 0) * HEIGHT_GAIN / 2)
 
 
 def steer(

@@ -1,4 +1,4 @@
-"""The messages in which the built-in autopilot describes its vehicle. Its estimate is the truth."""
+"""The messages in which the built-in autopilot describes its vehicle."""
 
 import math
 from collections.abc import Callable

@@ -12,6 +12,7 @@ class Backend(Protocol):
     """It is made with its instances, and starts with each vehicle on the ground below its start."""
 
     states: np.ndarray  # the truth, [vehicles, STATE_SIZE]
+    gps_errors: np.ndarray  # [vehicles, 3]: m by which the GPS that each is fed is off
 
     def keep_pace(self, share: float) -> None:
         """In real time, so much of the decision step has passed. It may fly that far now."""
@@ -28,7 +29,7 @@ class Backend(Protocol):
     def speak(self, place: int) -> int | None:
         """Have one autopilot tell its state. Returns its last MAVLink sequence, if known."""
 
-    def line_up(self, starts: np.ndarray) -> None:
+    def line_up(self, starts: np.ndarray, episode: int) -> None:
         """Play is about to begin from these states, which the vehicles have flown to."""
 
     def close(self) -> None: ...

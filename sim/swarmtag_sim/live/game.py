@@ -80,15 +80,12 @@ class Game:
                 self._results[self.episode] = self.referee.score(0)
 
     def ticks(
-        self, time: float, states: np.ndarray, last_frames: Iterable[int | None]
+        self, time: float, states: np.ndarray, gps: np.ndarray, last_frames: Iterable[int | None]
     ) -> Iterator[Tick]:
         """For each instance, all that its agent may know."""
         sensed = self._sense(states) if self.running else {}
         step = int(self.referee.steps[0]) if self.running else None
-        play_statuses, positions = (
-            self.referee.play_status[0].tolist(),
-            states[:, col.POSITION].tolist(),
-        )
+        play_statuses, positions = self.referee.play_status[0].tolist(), gps.tolist()
         for index, last_frame in enumerate(last_frames):
             role: Role = "in play" if index in sensed else "waiting"
             yield Tick(

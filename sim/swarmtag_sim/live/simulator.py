@@ -9,6 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
+import numpy as np
+
+from swarmtag_core import columns as col
 from swarmtag_core.frames import SITE, Fix, to_fix
 from swarmtag_core.game.start import start_states
 from swarmtag_core.live.messages import Direction, Snapshot, pack_array
@@ -86,7 +89,7 @@ class Simulator(ExitStack):
             # Each agent gets its state and its tick together, and sets to work while the rest wait.
             called = time.monotonic()
             last_frames = (speak() for speak in self._speakers)
-            self._agents.call(self._game.ticks(self._time, self._states, last_frames))
+            self._agents.call(self._game.ticks(self._time, self._states, self._gps(), last_frames))
             self._told = self._snapshot()
             self._ground.send(self._told)
             if self._plan.lockstep:
@@ -104,6 +107,13 @@ class Simulator(ExitStack):
 
     def _repeat(self) -> None:
         self._ground.send(self._told)
+
+    def _gps(self) -> np.ndarray:
+        """[vehicles, 3]: the position that each autopilot is being fed."""
+        positions = self._states[:, col.POSITION].copy()
+        for backend, indices in self._backends:
+            positions[indices] += backend.gps_errors
+        return positions
 
     def _keep_pace(self, deadline: float) -> None:
         """Wait for the end of the step. Firmware flies meanwhile, so a late command acts late."""
@@ -128,7 +138,7 @@ class Simulator(ExitStack):
             self._episode_wall_seconds = 0.0
             starts = start_states(self._plan.scenario, self._plan.seed, self._game.episode)
             for backend, indices in self._backends:
-                backend.line_up(starts[indices])
+                backend.line_up(starts[indices], self._game.episode)
                 self._states[indices] = backend.states
 
     def _fly(self) -> None:

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import jsbsim
 
-from swarmtag_core.frames import SITE_LATITUDE, SITE_LONGITUDE
+from swarmtag_core.frames import FOOT, SITE_LATITUDE, SITE_LONGITUDE
 from swarmtag_core.game.scenario import Airframe
 
-FOOT = 0.3048  # m
 POUND_FORCE = 4.4482216152605  # N
 SLUG = POUND_FORCE / FOOT  # kg
 
@@ -71,10 +70,11 @@ def aircraft(airframe: Airframe, controls: str, reactions: str, contacts: str = 
           <p>velocities/vt-fps</p> <p>velocities/vt-fps</p>
         </product>""",
     )
+    # Only turbulence reads the span, and its filters would diverge with a short one.
     return f"""<?xml version="1.0"?>
     <fdm_config name="quadrotor" version="2.0" release="PRODUCTION">
       <metrics>
-        <wingarea unit="FT2">1</wingarea> <wingspan unit="FT">1</wingspan>
+        <wingarea unit="FT2">1</wingarea> <wingspan unit="FT">30</wingspan>
         <chord unit="FT">1</chord>
       </metrics>
       <mass_balance>

@@ -1,26 +1,37 @@
 """The paper's Eq. 1, with drag, motor lag and the autopilot's rate lag added."""
 
 import math
+from collections.abc import Sequence
 
 import numba
 import numpy as np
 
 from swarmtag_core import columns as col
-from swarmtag_core.game.scenario import GRAVITY, Scenario
+from swarmtag_core.frames import Vector
+from swarmtag_core.game.scenario import GRAVITY, Airframe, Scenario
+from swarmtag_sim.physics.equation_weather import EquationWeather
 from swarmtag_sim.physics.stability import LONGEST_STEP, diverged, top_speed
+from swarmtag_sim.physics.weather import Draw
 
 
 class EquationDynamics:
-    def __init__(self, scenario: Scenario, count: int, period: float) -> None:
+    def __init__(self, scenario: Scenario, airframes: Sequence[Airframe], period: float) -> None:
+        count = len(airframes)
         self.states = np.zeros((count, col.STATE_SIZE))
-        self._airframe = scenario.airframe
-        self._top_speed = top_speed(scenario)
-        self._wind = np.full((count, 2), (scenario.wind.north, scenario.wind.east), float)
+        self._airframes = airframes
+        self._top_speed = max(top_speed(scenario, airframe) for airframe in set(airframes))
+        self._drag = np.array([airframe.drag / airframe.mass for airframe in airframes])
+        self._rate_gain = np.array([airframe.rate_gain for airframe in airframes])
+        self._wind = np.full((count, 3), (scenario.wind.north, scenario.wind.east, 0), float)
+        self._weather = (
+            None if scenario.wind.is_steady else EquationWeather(scenario, count, period)
+        )
         self._steps = math.ceil(period / LONGEST_STEP - 1e-9)
         self._step = period / self._steps
         self._thrust = np.ones(count)  # x weight, as the motors give it now
         self._thrust_factor = np.ones(count)
         self._lags = np.ones((count, col.COMMAND_SIZE))  # s
+        self._lags[:, col.THRUST] = [airframe.motor_lag for airframe in airframes]
 
     def place(
         self,
@@ -28,26 +39,28 @@ class EquationDynamics:
         states: np.ndarray,
         lag_factor: np.ndarray | float = 1.0,
         thrust_factor: np.ndarray | float = 1.0,
+        draws: Sequence[Draw] = (),
     ) -> None:
         self.states[vehicles] = states
         self._thrust[vehicles] = 1.0
         self._thrust_factor[vehicles] = thrust_factor
-        self._lags[vehicles, : col.THRUST] = np.reshape(lag_factor, (-1, 1)) / np.array(
-            self._airframe.rate_gain
+        self._lags[vehicles, : col.THRUST] = (
+            np.reshape(lag_factor, (-1, 1)) / self._rate_gain[vehicles]
         )
-        self._lags[vehicles, col.THRUST] = self._airframe.motor_lag
+        if self._weather:
+            self._weather.restart(vehicles, draws)
 
     def blow(self, wind: np.ndarray) -> None:
-        self._wind[:] = wind
+        self._wind[:, :2] = wind
 
     def advance(self, commands: np.ndarray, flying: np.ndarray) -> None:
-        drag = self._airframe.drag / self._airframe.mass
-        sound = _advance(
+        wind = self._weather.stir(self._wind, self.states, flying) if self._weather else self._wind
+        lost = _advance(
             self.states, self._thrust, commands, flying, self._lags, self._thrust_factor,
-            drag, self._wind, self._step, self._steps, self._top_speed,
+            self._drag, wind, self._step, self._steps, self._top_speed,
         )  # fmt: skip
-        if not sound:
-            raise diverged(self._airframe)
+        if lost != col.NOBODY:
+            raise diverged(self._airframes[lost])
 
 
 @numba.njit(cache=True)
@@ -58,17 +71,17 @@ def _advance(
     flying: np.ndarray,
     lags: np.ndarray,
     thrust_factors: np.ndarray,
-    drag: float,
+    drags: np.ndarray,
     winds: np.ndarray,
     step: float,
     steps: int,
     top_speed: float,
-) -> bool:
-    """Whether every vehicle ends below `top_speed`, which one with NaN does not."""
+) -> int:
+    """Returns the first vehicle that ends at `top_speed` or with NaN, or else NOBODY."""
     actual, mean = np.empty(col.COMMAND_SIZE), np.empty(col.COMMAND_SIZE)
     wanted, decay = np.empty(col.COMMAND_SIZE), np.empty(col.COMMAND_SIZE)
     for i in np.flatnonzero(flying):
-        state, wind = states[i], (winds[i, 0], winds[i, 1])
+        state, wind = states[i], (winds[i, 0], winds[i, 1], winds[i, 2])
         for axis in range(col.COMMAND_SIZE):
             actual[axis] = thrusts[i] if axis == col.THRUST else state[col.ROLL_RATE + axis]
             wanted[axis], decay[axis] = commands[i, axis], math.exp(-step / lags[i, axis])
@@ -79,21 +92,19 @@ def _advance(
                 gap = actual[axis] - wanted[axis]
                 mean[axis] = wanted[axis] + gap * (1 - decay[axis]) * lags[i, axis] / step
                 actual[axis] = wanted[axis] + gap * decay[axis]
-            _move(state, mean, drag, wind, step)
+            _move(state, mean, drags[i], wind, step)
         for axis in range(col.THRUST):
             state[col.ROLL_RATE + axis] = actual[axis]
         thrusts[i] = actual[col.THRUST]
         state[col.YAW] = (state[col.YAW] + math.pi) % math.tau - math.pi
         speed = math.sqrt(state[col.V_NORTH] ** 2 + state[col.V_EAST] ** 2 + state[col.V_DOWN] ** 2)
         if not speed < top_speed:
-            return False
-    return True
+            return int(i)
+    return col.NOBODY
 
 
 @numba.njit(cache=True, inline="always")
-def _move(
-    state: np.ndarray, drive: np.ndarray, drag: float, wind: tuple[float, float], step: float
-) -> None:
+def _move(state: np.ndarray, drive: np.ndarray, drag: float, wind: Vector, step: float) -> None:
     """Eq. 1 over one step."""
     p, q, r = drive[col.COMMAND_ROLL], drive[col.COMMAND_PITCH], drive[col.COMMAND_YAW]
     sin_roll, cos_roll = math.sin(state[col.ROLL]), math.cos(state[col.ROLL])
@@ -106,7 +117,7 @@ def _move(
     state[col.YAW] += yawing * step
 
     lift = drive[col.THRUST] * GRAVITY
-    air = (state[col.V_NORTH] - wind[0], state[col.V_EAST] - wind[1], state[col.V_DOWN])
+    air = (state[col.V_NORTH] - wind[0], state[col.V_EAST] - wind[1], state[col.V_DOWN] - wind[2])
     braking = drag * math.sqrt(air[0] ** 2 + air[1] ** 2 + air[2] ** 2)
     pull = (
         -lift * (cos_roll * sin_pitch * cos_yaw + sin_roll * sin_yaw),

@@ -2,6 +2,8 @@
 
 import math
 from array import array
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import jsbsim
@@ -9,12 +11,14 @@ import numpy as np
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
-from swarmtag_core.frames import wrap_angle
-from swarmtag_core.game.scenario import Scenario, Wind
-from swarmtag_sim.physics.aircraft import FOOT, load, lumped_aircraft
+from swarmtag_core.frames import FOOT, wrap_angle
+from swarmtag_core.game.scenario import Airframe, Scenario
+from swarmtag_sim.physics.aircraft import load, lumped_aircraft
 from swarmtag_sim.physics.stability import diverged, top_speed
+from swarmtag_sim.physics.weather import GUST_STEP, TURBULENCE, Draw, draw_gusts
 
 STEP = 0.02  # s, at most
+MILSPEC = 3  # JSBSim's number for Dryden's turbulence
 HEIGHT = 60.0  # m at which every body of a fleet starts, so that an episode repeats bit for bit
 
 # Each column of a state: its JSBSim property, and the factor to our unit.
@@ -39,9 +43,13 @@ _UNITS = np.array(list(STATE_PROPERTIES.values()))
 class Body:
     """One JSBSim instance. It always starts at the site; its start in the arena is added on."""
 
-    def __init__(self, fdm: jsbsim.FGFDMExec, wind: Wind) -> None:
+    def __init__(self, fdm: jsbsim.FGFDMExec, scenario: Scenario) -> None:
         self.fdm = fdm
-        self._wind = (wind.north, wind.east)
+        self._scenario, self._wind = scenario, (scenario.wind.north, scenario.wind.east)
+        self._gusts: list[list[float]] = []
+        self._write_gust = [
+            self.node(f"atmosphere/gust-{way}-fps").set_double_value for way in ("north", "east")
+        ]
         self._height = math.nan
         self._readers = [self.node(name).get_double_value for name in STATE_PROPERTIES]
 
@@ -51,7 +59,7 @@ class Body:
             raise KeyError(f"JSBSim has no property {name}")
         return node
 
-    def place(self, height: float, yaw: float) -> None:
+    def place(self, height: float, yaw: float, draw: Draw) -> None:
         fdm = self.fdm
         # JSBSim sets a height by iteration from the last one, which leaves a trace in the result.
         if height != self._height:
@@ -59,6 +67,23 @@ class Body:
         fdm["ic/psi-true-rad"] = yaw
         fdm.reset_to_initial_conditions(0)
         self._set_wind()  # a reset stills the air
+        if (wind := self._scenario.wind).turbulence:
+            fdm["atmosphere/turb-type"] = MILSPEC
+            fdm["atmosphere/turbulence/milspec/severity"] = 1  # below 1,000 ft, only a switch
+            fdm["atmosphere/turbulence/milspec/windspeed_at_20ft_AGL-fps"] = (
+                10 * wind.turbulence / FOOT
+            )
+            fdm["simulation/randomseed"] = draw.generator(TURBULENCE).integers(2**31)
+        if wind.gust:
+            gusts = draw_gusts(wind, self._scenario.clock.duration, draw.seed, draw.episode)
+            self._gusts = (gusts / FOOT).tolist()
+
+    def follow_gusts(self) -> None:
+        """Blow the gust that is due. JSBSim's own 1 - cos gust would outlast a reset."""
+        if gusts := self._gusts:
+            north, east = gusts[int(self.fdm.get_sim_time() / GUST_STEP + 1e-6) % len(gusts)]
+            self._write_gust[0](north)
+            self._write_gust[1](east)
 
     def blow(self, north: float, east: float) -> None:
         if (north, east) != self._wind:
@@ -87,18 +112,20 @@ class JsbsimDynamics:
     That repeats bit for bit. The inputs are kept for as many periods as an episode has steps.
     """
 
-    def __init__(self, scenario: Scenario, count: int, period: float) -> None:
+    def __init__(self, scenario: Scenario, airframes: Sequence[Airframe], period: float) -> None:
+        count, self._airframes = len(airframes), airframes
         steps = math.ceil(period / STEP - 1e-9)
         self.states = np.zeros((count, col.STATE_SIZE))
         self._scenario, self._step, self._steps = scenario, period / steps, range(steps)
-        self._top_speed = top_speed(scenario)
+        self._top_speed = max(top_speed(scenario, airframe) for airframe in set(airframes))
         self._starts = np.zeros_like(self.states)
         self._thrust_factor, self._quickness = np.ones(count), np.ones(count)
         self._wind = np.full((count, 2), (scenario.wind.north, scenario.wind.east), float)
+        self._draws = [Draw(0, 0, vehicle) for vehicle in range(count)]
         self._histories = [array("d") for _ in range(count)]
         self._longest_history = scenario.clock.steps * _INPUTS
         # A rate loop that closes more than its whole error in one step would ring.
-        self._max_quickness = steps / period / max(scenario.airframe.rate_gain)
+        self._max_quickness = steps / period / np.array([max(a.rate_gain) for a in airframes])
         self._load()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -120,10 +147,13 @@ class JsbsimDynamics:
         states: np.ndarray,
         lag_factor: np.ndarray | float = 1.0,
         thrust_factor: np.ndarray | float = 1.0,
+        draws: Sequence[Draw] = (),
     ) -> None:
         self.states[vehicles] = self._starts[vehicles] = states
         self._thrust_factor[vehicles] = thrust_factor
-        self._quickness[vehicles] = np.minimum(1 / lag_factor, self._max_quickness)
+        self._quickness[vehicles] = np.minimum(1 / lag_factor, self._max_quickness[vehicles])
+        for vehicle, draw in zip(vehicles, draws, strict=False):
+            self._draws[vehicle] = draw
         for vehicle in vehicles:
             self._histories[vehicle] = array("d")
             self._restart(vehicle)
@@ -141,14 +171,17 @@ class JsbsimDynamics:
                 history.fromlist(row)
             readings.append(self._fly(vehicle, *row))
         states = to_states(readings, self._starts[vehicles])
-        if not np.abs(states[:, col.VELOCITY]).max(initial=0) < self._top_speed:
-            raise diverged(self._scenario.airframe)
+        if not (speeds := np.abs(states[:, col.VELOCITY])).max(initial=0) < self._top_speed:
+            raise diverged(self._airframes[vehicles[speeds.max(axis=1).argmax()]])
         states[:, col.DOWN] += self._starts[vehicles, col.DOWN] + HEIGHT
         self.states[vehicles] = states
 
     def _load(self) -> None:
-        instances = load(lumped_aircraft(self._scenario.airframe), len(self.states), self._step)
-        self._bodies = [Body(fdm, self._scenario.wind) for fdm in instances]
+        instances = {
+            airframe: load(lumped_aircraft(airframe), count, self._step)
+            for airframe, count in Counter(self._airframes).items()
+        }
+        self._bodies = [Body(next(instances[a]), self._scenario) for a in self._airframes]
         self._writers = [
             [body.node(f"command/{name}").set_double_value for name in (*"pqr", "extra-thrust")]
             for body in self._bodies
@@ -158,7 +191,7 @@ class JsbsimDynamics:
         body = self._bodies[vehicle]
         for write in self._writers[vehicle]:
             write(0.0)
-        body.place(HEIGHT, self._starts[vehicle, col.YAW])
+        body.place(HEIGHT, self._starts[vehicle, col.YAW], self._draws[vehicle])
         body.fdm["command/quickness"] = self._quickness[vehicle]
 
     def _fly(
@@ -171,6 +204,7 @@ class JsbsimDynamics:
         write_r(r)
         write_thrust(thrust)
         body.blow(north, east)
+        body.follow_gusts()
         run = body.fdm.run
         for _ in self._steps:
             run()

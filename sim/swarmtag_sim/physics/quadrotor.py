@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 
 from swarmtag_core import columns as col
+from swarmtag_core.frames import FOOT
 from swarmtag_core.game.scenario import Airframe, Scenario
-from swarmtag_sim.physics.aircraft import FOOT, POUND_FORCE, aircraft, force, load, moment
+from swarmtag_sim.physics.aircraft import POUND_FORCE, aircraft, force, load, moment
 from swarmtag_sim.physics.jsbsim_dynamics import STATE_PROPERTIES, Body
 from swarmtag_sim.physics.stability import check_airframe, diverged, top_speed
+from swarmtag_sim.physics.weather import FIRST_DRAW, Draw
 
 # Forward, right and the sense of its yaw torque, in the order of both firmwares' X frame.
 ROTORS = ((1, 1, 1), (-1, -1, 1), (1, -1, -1), (-1, 1, -1))
@@ -64,14 +66,19 @@ class Quadrotor:
     These methods run hundreds of times per simulated second, so their loops are written out.
     """
 
-    def __init__(self, scenario: Scenario, spawn: Sequence[float], step: float) -> None:
+    gps_error: Sequence[float] = (0.0, 0.0, 0.0)  # m by which `state` is off
+    gps_delay = 0.0  # s
+
+    def __init__(
+        self, scenario: Scenario, spawn: Sequence[float], step: float, draw: Draw = FIRST_DRAW
+    ) -> None:
         check_airframe(scenario)
         self._airframe = airframe = scenario.airframe
-        self._top_speed = top_speed(scenario)
+        self._top_speed = top_speed(scenario, airframe)
         (fdm,) = load(four_rotor_aircraft(airframe), 1, step, grounded=True)
-        body = Body(fdm, scenario.wind)
-        body.place(_stance(airframe) / 2, spawn[col.YAW])
-        self.run, self.blow = fdm.run, body.blow
+        body = Body(fdm, scenario)
+        body.place(_stance(airframe) / 2, spawn[col.YAW], draw)
+        self.run, self.blow, self._follow_gusts = fdm.run, body.blow, body.follow_gusts
         self._north, self._east = float(spawn[col.NORTH]), float(spawn[col.EAST])
         self._full_thrust = airframe.rotor_thrust / POUND_FORCE
         self._per_pound = POUND_FORCE / airframe.mass
@@ -113,7 +120,8 @@ class Quadrotor:
 
     def look_ahead(self, seconds: float) -> tuple[float, ...]:
         """The state. The legs, which are costly, are left out if they cannot touch so soon."""
-        state = self.state()
+        self._follow_gusts()
+        state = Quadrotor.state(self)  # the truth, whatever a subclass adds
         drop = (max(state[col.V_DOWN], 0) + 20 * seconds) * seconds
         self._feels_ground.set_double_value(-state[col.DOWN] - drop < CLEAR_OF_GROUND)
         return state

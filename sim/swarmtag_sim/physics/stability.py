@@ -8,16 +8,22 @@ import math
 import msgspec
 
 from swarmtag_core.errors import InputError, RunError
-from swarmtag_core.game.scenario import GRAVITY, TEAMS, Airframe, Scenario
+from swarmtag_core.game.scenario import GRAVITY, TEAMS, Airframe, Scenario, TeamName
 
 LONGEST_STEP = 0.05  # s, of any of the models
 MAX_COUPLING = 4.0  # in Euler's equations; no rigid body has more than 1
+WORST_EDDY = 6  # times the vertical intensity: three deviations of the level one near the ground
 MAX_SPEED = 10_000.0  # m/s, which no thrust reaches inside any arena, even without drag
 
 
 def check_airframe(scenario: Scenario) -> None:
-    airframe = scenario.airframe
-    thrust = max(scenario.team(team).limits.max_thrust for team in TEAMS)
+    for team in TEAMS:
+        _check_team(scenario, team)
+
+
+def _check_team(scenario: Scenario, team: TeamName) -> None:
+    airframe, table = scenario.airframe_of(team), scenario.airframe_table(team)
+    thrust = scenario.team(team).limits.max_thrust
     pull = GRAVITY * (1 + thrust * (1 + scenario.spread.thrust_error))
     steady, *gusts = _wind_speeds(scenario)
     wind = steady + max(gusts, default=0)
@@ -26,21 +32,20 @@ def check_airframe(scenario: Scenario) -> None:
     per_mass = min(1 / (pull * LONGEST_STEP**2), 1 / (wind * LONGEST_STEP) if wind else math.inf)
     if airframe.drag > per_mass * airframe.mass:
         raise InputError(
-            f"airframe.mass ({airframe.mass:g} kg) is too small for airframe.drag "
+            f"{table}.mass ({airframe.mass:g} kg) is too small for {table}.drag "
             f"({airframe.drag:g}): the physics would diverge. Raise the mass, or lower the drag "
             f"below {per_mass * airframe.mass:.2g}."
         )
     least, middle, most = sorted(airframe.inertia)
     if most - middle > MAX_COUPLING * least:
         raise InputError(
-            f"airframe.inertia is {list(airframe.inertia)}, which no rigid body has: the physics "
+            f"{table}.inertia is {list(airframe.inertia)}, which no rigid body has: the physics "
             "would diverge. Make the largest moment at most the sum of the other two."
         )
 
 
-def top_speed(scenario: Scenario) -> float:
+def top_speed(scenario: Scenario, airframe: Airframe) -> float:
     """m/s, well beyond what the rotors, gravity and the wind can give."""
-    airframe = scenario.airframe
     force = airframe.weight + 4 * airframe.rotor_thrust
     terminal = math.sqrt(force / airframe.drag) if airframe.drag else math.inf
     return min(2 * (terminal + sum(_wind_speeds(scenario))), MAX_SPEED)
@@ -55,6 +60,7 @@ def diverged(airframe: Airframe) -> RunError:
 
 
 def _wind_speeds(scenario: Scenario) -> list[float]:
-    """The steady wind's, then each gust's."""
-    steady = math.hypot(scenario.wind.north, scenario.wind.east)
+    """The most of the scenario's wind, then each fault's."""
+    wind = scenario.wind
+    steady = math.hypot(wind.north, wind.east) + wind.gust + WORST_EDDY * wind.turbulence
     return [steady, *(math.hypot(gust.north, gust.east) for gust in scenario.faults.wind)]
