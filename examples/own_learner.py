@@ -30,7 +30,8 @@ class ActorCritic(Learner):
 
     @torch.no_grad()
     def act(self, observation: Observation, memory: np.ndarray) -> Decision:
-        features = self.actor.features(*map(torch.from_numpy, observation))
+        inputs = {name: torch.from_numpy(array) for name, array in observation.inputs().items()}
+        features = self.actor.features(**inputs)
         actions = torch.normal(self.actor.think(features, None)[0], NOISE).numpy()
         commands = self.follow(actions, observation)
         return Decision(commands, actions, memory, {"features": features.numpy()})

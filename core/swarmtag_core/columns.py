@@ -22,6 +22,18 @@ HEADING = 6  # rad
 OPPONENT = 7  # 1, or 0 for a team-mate
 CONTACT_SIZE = 8
 
+# A marker, such as a flag or a goal: POSITION in the arena's frame, then these.
+MARKER_RADIUS = 3  # m
+MARKER_KIND = 4  # a small whole number, which the task chooses
+MARKER_TEAM = 5  # from a task RED, BLUE or NOBODY; as sensed 1 for ours, -1 for theirs, else 0
+MARKER_VALUE = 6  # the task's own, best within +-1
+MARKER_PRESENT = 7  # from a task HIDDEN, IN_SIGHT or EVERYWHERE; as sensed 1, or 0 in an empty slot
+MARKER_SIZE = 8
+RED, BLUE = 0, 1
+HIDDEN, IN_SIGHT, EVERYWHERE = 0, 1, 2  # from where a marker is sensed
+
+PRESENT = -1  # the last column of each optional input: 1, or 0 in an empty slot
+
 # The rules as a policy is told them: the arena, then its team's limits, senses and cone.
 RADIUS, FLOOR, CEILING = 0, 1, 2
 MAX_ROLL_RATE, MAX_PITCH_RATE, MAX_YAW_RATE, MIN_THRUST, MAX_THRUST, MAX_TILT = 3, 4, 5, 6, 7, 8

@@ -81,3 +81,28 @@ class View(nn.Module):
         others = others * cos[:, None] + self.quarter_turn(others) * sin[:, None]
         present = (distance < FAR).float()
         return Scene(pose, others * present, distance, present)
+
+
+class Places(nn.Module):
+    """Keeps the first `count` slots of an optional input, from any number of them.
+
+    Its first `axes` columns are a position, which is taken from the vehicle and turned to its
+    heading frame. Gives [batch, count, columns], with zeros in an empty slot, and the distances.
+    """
+
+    kept: Tensor
+
+    def __init__(self, count: int, columns: int = col.MARKER_SIZE, axes: int = 3) -> None:
+        super().__init__()
+        self.count, self.axes = count, axes
+        self.register_buffer("kept", torch.arange(count), persistent=False)
+        self.origin = Mix(col.OWN_SIZE, [{c: 1} if c < axes else {} for c in range(columns)])
+        self.turn = Mix(col.OWN_SIZE, [{col.YAW: 1} if c < 2 else {} for c in range(columns)])
+        self.quarter_turn = Mix(columns, [{col.EAST: 1}, {col.NORTH: -1}, *[{}] * (columns - 2)])
+
+    def forward(self, own: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+        places = nn.functional.pad(places, (0, 0, 0, self.count)).index_select(1, self.kept)
+        places = (places - self.origin(own)[:, None]) * places[..., col.PRESENT :]
+        angle = self.turn(own)[:, None]
+        places = places * angle.cos() + self.quarter_turn(places) * angle.sin()
+        return places, torch.linalg.vector_norm(places[..., : self.axes], dim=-1, keepdim=True)

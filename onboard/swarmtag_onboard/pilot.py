@@ -41,7 +41,7 @@ class News(NamedTuple):
 
 
 class Decider(Protocol):
-    def decide(self, own: np.ndarray, contacts: bytes) -> Inference: ...
+    def decide(self, own: np.ndarray, contacts: bytes, **extras: bytes) -> Inference: ...
 
 
 class Pilot:
@@ -143,7 +143,8 @@ class Pilot:
 
     def _decide(self, runner: Decider, own: np.ndarray, tick: Tick) -> None:
         try:
-            self.decision, self._model_fault = runner.decide(own, tick.contacts), ""
+            self.decision = runner.decide(own, tick.contacts, **tick.extras)
+            self._model_fault = ""
         except ModelError as error:
             self._model_fault = str(error)
 

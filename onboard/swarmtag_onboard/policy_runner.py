@@ -45,12 +45,15 @@ class PolicyRunner:
         patient = lockstep and not self._timed_out
         self.policy.patience = LOCKSTEP_TIMEOUT if patient else MODEL_TIMEOUT
 
-    def decide(self, own: np.ndarray, contacts: bytes) -> Inference:
+    def decide(self, own: np.ndarray, contacts: bytes, **extras: bytes) -> Inference:
         # At 5 Hz the caches are cold, and then each NumPy function costs ten times a list's.
         seen = unpack_array(contacts, col.CONTACT_SIZE)
         if len(seen) not in self._masks:
             self._masks[len(seen)] = np.ones((1, len(seen)), np.float32)
         observation = Observation(own[None], seen[None], self._masks[len(seen)], self._rules)
+        if extras:
+            extras = {name: extras[name] for name in self.policy.extras if name in extras}
+            observation.extras = {name: self._unpack(name, data) for name, data in extras.items()}
         start = self.running_since = time.perf_counter()
         try:
             commands, memory = self.policy.act(observation, self.memory)
@@ -69,7 +72,13 @@ class PolicyRunner:
         self.memory = memory
         roll, pitch, yaw_rate = state[col.ROLL], state[col.PITCH], state[col.YAW_RATE]
         command = limit_command(raw, roll, pitch, self._limits, self._period, yaw_rate)
-        return Inference(contacts, command, seconds, sequence, reported)
+        return Inference(contacts, command, seconds, sequence, reported, **extras)
+
+    def _unpack(self, name: str, data: bytes) -> np.ndarray:
+        try:
+            return unpack_array(data, self.policy.extras[name])[None]
+        except ValueError:
+            raise ModelError(f"the {name} do not have the model's columns") from None
 
 
 def exit_on_hang(current: Callable[[], PolicyRunner | None]) -> NoReturn:

@@ -17,7 +17,7 @@ from swarmtag_core.game.fault_schedule import (
     Schedule,
     draw_schedule,
 )
-from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.observation import Observation, input_shapes
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.live.failsafes import FLY, HOLD_MODE, LAND, input_timeout, respond
 from swarmtag_sim.builtin import guidance
@@ -123,11 +123,10 @@ class FaultModel(Failsafes):
         self._depth = scenario.clock.steps_in(longest + command_timeout(scenario)) + 3
         past = (arenas, self._depth, scenario.size)
         self._commands = np.zeros((*past, col.COMMAND_SIZE))
-        self._seen: dict[TeamName, list[np.ndarray]] = {}
+        self._seen: dict[TeamName, dict[str, np.ndarray]] = {}
         for team in TEAMS:
-            slots = scenario.team(team).senses.opponents + scenario.team(team).senses.mates
-            shapes = ((col.OWN_SIZE,), (slots, col.CONTACT_SIZE), (slots,))
-            self._seen[team] = [np.zeros((*past, *each), np.float32) for each in shapes]
+            shapes = input_shapes(scenario.team(team).senses).items()
+            self._seen[team] = {n: np.zeros((*past, *each), np.float32) for n, each in shapes}
 
     def reset(self, arena: int, seed: int, episode: int) -> None:
         super().reset(arena, seed, episode)
@@ -141,17 +140,19 @@ class FaultModel(Failsafes):
         """What reaches the agents of `truth`, which has a row for each one that is `playing`."""
         arenas, members = np.nonzero(playing)
         vehicles, step = members + self._scenario.members(team).start, steps[arenas]
-        own, contacts, mask = self._seen[team]
+        seen = self._seen[team]
         traced = self._trace[arenas, step, vehicles]
         now = (arenas, step % self._depth, vehicles)
-        own[now], contacts[now] = truth.own, truth.contacts
-        mask[now] = truth.mask * ~traced["blind"][:, None]
+        for name, array in truth.inputs().items():
+            seen[name][now] = array
+        seen["mask"][now] *= ~traced["blind"][:, None]
 
         state = (arenas, traced["state_from"] % self._depth, vehicles)
         tick = (arenas, traced["tick_from"] % self._depth, vehicles)
-        known = own[tick]
-        known[:, : col.STATE_SIZE] = own[state][:, : col.STATE_SIZE]
-        return Observation(known, contacts[tick] * mask[tick][..., None], mask[tick], truth.rules)
+        known = {name: array[tick] for name, array in seen.items()}
+        known["own"][:, : col.STATE_SIZE] = seen["own"][state][:, : col.STATE_SIZE]
+        known["contacts"] *= known["mask"][..., None]
+        return Observation.from_inputs(known | {"rules": truth.rules})
 
     def obey(
         self, commands: np.ndarray, unfit: np.ndarray, states: np.ndarray, referee: Referee

@@ -10,7 +10,7 @@ from pettingzoo import ParallelEnv
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
-from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.observation import input_shapes
 from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_sim.arenas import Arenas
@@ -116,20 +116,15 @@ class SwarmTagEnv(ParallelEnv):
         observations = {}
         for team in TEAMS:
             playing = np.flatnonzero(self.arenas.playing(team)[0]).tolist()
-            for member, *row in zip(playing, *self.arenas.observe(team), strict=True):
-                fields = dict(zip(Observation._fields, row, strict=True))
-                observations[self._teams[team][member]] = fields
+            inputs = self.arenas.observe(team).inputs()
+            for member, *row in zip(playing, *inputs.values(), strict=True):
+                observations[self._teams[team][member]] = dict(zip(inputs, row, strict=True))
         return observations
 
     def _observation_space(self, team: TeamName) -> spaces.Dict:
-        senses = self.scenario.team(team).senses
-        slots = senses.opponents + senses.mates
-        return spaces.Dict(
-            own=_unbounded(col.OWN_SIZE),
-            contacts=_unbounded(slots, col.CONTACT_SIZE),
-            mask=spaces.Box(0, 1, (slots,)),
-            rules=_unbounded(col.RULES_SIZE),
-        )
+        shapes = input_shapes(self.scenario.team(team).senses)
+        boxes = {name: _unbounded(*shape) for name, shape in shapes.items()}
+        return spaces.Dict(list((boxes | {"mask": spaces.Box(0, 1, shapes["mask"])}).items()))
 
     def _action_space(self, team: TeamName) -> spaces.Box:
         limits = self.scenario.team(team).limits

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from swarmtag_core.columns import ABSENT, IN_PLAY, LEFT_ARENA, NOBODY, TAGGED
+from swarmtag_core.columns import ABSENT, IN_PLAY, LEFT_ARENA, MARKER_SIZE, NOBODY, TAGGED
 from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.results import Score, TeamScore
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
@@ -33,6 +33,7 @@ class Referee:
         self.close_passes = np.zeros(shape, np.int32)
         self.steps = np.zeros(arenas, np.int32)  # [arenas]
         self.over = np.ones(arenas, bool)  # [arenas]
+        self.markers = np.zeros((arenas, 0, MARKER_SIZE))
 
         teams = [scenario.team(name) for name in TEAMS]
         self._cones = np.array([(team.tag.range, team.tag.half_angle) for team in teams])
@@ -76,6 +77,7 @@ class Referee:
             self.held * scenario.clock.period,
             self.time_left,
             self._rules[team],
+            self.markers,
         )
 
     def score(self, arena: int) -> Score:

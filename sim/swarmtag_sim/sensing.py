@@ -1,12 +1,16 @@
 """The sensor model: the only way in which a vehicle learns of another."""
 
+import math
+
 import numba
 import numpy as np
 
 from swarmtag_core import columns as col
-from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.observation import Observation, blank_observation
 from swarmtag_core.game.scenario import Senses
 from swarmtag_sim.rules import squared_distance
+
+FAR = 1e6  # beyond any distance in m, and any kind of marker
 
 
 def sense(
@@ -17,23 +21,24 @@ def sense(
     held: np.ndarray,
     time_left: np.ndarray,
     rules: np.ndarray,
+    markers: np.ndarray | None = None,
 ) -> Observation:
     """One row for each of the team's vehicles in play, in the order of `in_play[:, team]`.
 
     The first `senses.opponents` slots are for opponents and the rest for team-mates, each nearest
-    first. Empty slots hold zeros.
+    first. Empty slots hold zeros. `markers` is the task's, [arenas, markers, MARKER_SIZE].
     """
-    count, slots = int(in_play[:, team].sum()), senses.opponents + senses.mates
-    observation = Observation(
-        own=np.empty((count, col.OWN_SIZE), np.float32),
-        contacts=np.zeros((count, slots, col.CONTACT_SIZE), np.float32),
-        mask=np.zeros((count, slots), np.float32),
-        rules=np.tile(rules, (count, 1)),
-    )
+    observation = blank_observation(senses, int(in_play[:, team].sum()))
+    observation.rules[:] = rules
     _sense(
         states, in_play, team.start, team.stop, senses.range, senses.opponents, held, time_left,
         observation.own, observation.contacts, observation.mask,
     )  # fmt: skip
+    if senses.markers and markers is not None:
+        _sense_markers(
+            states, in_play, team.start, team.stop, senses.range, np.asarray(markers, float),
+            observation.extras["markers"],
+        )  # fmt: skip
     return observation
 
 
@@ -91,10 +96,65 @@ def _rank(
     own = states[vehicle]
     for other in others if first < stop else others[:0]:
         distance = squared_distance(own, states[other])
-        if distance >= distances[stop - 1] or distance > reach * reach or other == vehicle:
-            continue
+        if distance <= reach * reach and other != vehicle:
+            _insert(other, distance, nearest, distances, first, stop)
+
+
+@numba.njit(cache=True)
+def _sense_markers(
+    states: np.ndarray,
+    in_play: np.ndarray,
+    first: int,
+    stop: int,
+    reach: float,
+    markers: np.ndarray,
+    sensed: np.ndarray,
+) -> None:
+    """The nearest fill the slots, in an order that keeps each of a few markers in one slot."""
+    slots, team = sensed.shape[1], col.BLUE if first else col.RED
+    nearest, chosen = np.empty(slots, np.int64), np.empty(slots, np.int64)
+    distances, groups = np.empty(slots), np.empty(slots)
+    row = 0
+    for a in range(len(states)):
+        for i in range(first, stop):
+            if not in_play[a, i]:
+                continue
+            distances[:] = groups[:] = np.inf
+            for m, marker in enumerate(markers[a]):
+                distance = math.sqrt(squared_distance(states[a, i], marker))
+                if marker[col.MARKER_PRESENT] == col.EVERYWHERE:
+                    _insert(m, distance - FAR, nearest, distances, 0, slots)
+                elif marker[col.MARKER_PRESENT] == col.IN_SIGHT and distance <= reach:
+                    _insert(m, distance, nearest, distances, 0, slots)
+            count = np.searchsorted(distances, np.inf)
+            for slot in range(count):
+                marker = markers[a, nearest[slot]]
+                group = 3 * marker[col.MARKER_KIND] - _side(marker, team)
+                _insert(
+                    nearest[slot], group - FAR * (distances[slot] < 0), chosen, groups, 0, slots
+                )
+            for slot in range(count):
+                if groups[slot] < np.inf:
+                    sensed[row, slot] = markers[a, chosen[slot]]
+                    sensed[row, slot, col.MARKER_TEAM] = _side(markers[a, chosen[slot]], team)
+                    sensed[row, slot, col.MARKER_PRESENT] = 1
+            row += 1
+
+
+@numba.njit(cache=True, inline="always")
+def _side(marker: np.ndarray, team: int) -> int:
+    owner = marker[col.MARKER_TEAM]
+    return 0 if owner == col.NOBODY else 1 if owner == team else -1
+
+
+@numba.njit(cache=True, inline="always")
+def _insert(
+    item: int, key: float, items: np.ndarray, keys: np.ndarray, first: int, stop: int
+) -> None:
+    """Keep the items with the least keys, in order, in the slots from `first` to `stop`."""
+    if key < keys[stop - 1]:
         slot = stop - 1
-        while slot > first and distances[slot - 1] > distance:
-            nearest[slot], distances[slot] = nearest[slot - 1], distances[slot - 1]
+        while slot > first and keys[slot - 1] > key:
+            items[slot], keys[slot] = items[slot - 1], keys[slot - 1]
             slot -= 1
-        nearest[slot], distances[slot] = other, distance
+        items[slot], keys[slot] = item, key

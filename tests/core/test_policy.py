@@ -59,7 +59,7 @@ from swarmtag_core.policy import model, watchdog
 model.PATIENCE, watchdog.GRACE = 0.5, 0.05
 policy = model.Policy(sys.stdin.buffer.read(), "stuck")
 print(*policy.check_fit(load_scenario(), "red", batched=True))
-observation = policy._alone(7)
+observation = policy._alone(load_scenario().red.senses)
 observation.own[:] = 1
 policy.act(observation, policy.blank_memory(1))
 """

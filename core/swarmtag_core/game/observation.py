@@ -1,20 +1,76 @@
 """All that a policy is told, for a batch of vehicles."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from swarmtag_core import columns as col
-from swarmtag_core.game.scenario import Scenario, TeamName
+from swarmtag_core.game.scenario import Scenario, Senses, TeamName
+
+EXTRAS = ("markers",)  # the optional inputs of a model file
+
+Kind = TypeVar("Kind", bound="Observation")
 
 
-class Observation(NamedTuple):
-    """Raw float32 arrays, named as the model file's inputs. See `columns`."""
-
+class _Inputs(NamedTuple):
     own: np.ndarray  # [batch, OWN_SIZE]
     contacts: np.ndarray  # [batch, slots, CONTACT_SIZE], any number of slots, in any order
     mask: np.ndarray  # [batch, slots], 1 where the slot holds a contact and else 0
     rules: np.ndarray  # [batch, RULES_SIZE]
+
+
+class Observation(_Inputs):
+    """Raw float32 arrays, named as the model file's inputs. See `columns`.
+
+    It unpacks into `own`, `contacts`, `mask` and `rules`, which every model takes.
+
+    Attributes:
+        extras: The optional inputs that the scenario gives, by name, each [batch, slots, columns].
+    """
+
+    extras: Mapping[str, np.ndarray] = {}
+
+    @classmethod
+    def from_inputs(cls: type[Kind], inputs: Mapping[str, np.ndarray]) -> Kind:
+        observation = cls(*(inputs[name] for name in cls._fields))
+        observation.extras = {name: inputs[name] for name in EXTRAS if name in inputs}
+        return observation
+
+    @classmethod
+    def join(cls: type[Kind], parts: Iterable["Observation"]) -> Kind:
+        each = [part.inputs() for part in parts]
+        return cls.from_inputs({n: np.concatenate([part[n] for part in each]) for n in each[0]})
+
+    def inputs(self) -> dict[str, np.ndarray]:
+        """Every array by name, the optional ones too."""
+        return {**self._asdict(), **self.extras}
+
+    def take(self, rows: slice | Sequence[int] | np.ndarray) -> "Observation":
+        return Observation.from_inputs({n: array[rows] for n, array in self.inputs().items()})
+
+
+def extra_shapes(senses: Senses) -> dict[str, tuple[int, int]]:
+    """The slots and columns of each optional input that a team with these senses gets."""
+    shapes = {"markers": (senses.markers, col.MARKER_SIZE)}
+    return {name: shape for name, shape in shapes.items() if shape[0]}
+
+
+def input_shapes(senses: Senses) -> dict[str, tuple[int, ...]]:
+    """Of one row of each input."""
+    slots = senses.opponents + senses.mates
+    return {
+        "own": (col.OWN_SIZE,),
+        "contacts": (slots, col.CONTACT_SIZE),
+        "mask": (slots,),
+        "rules": (col.RULES_SIZE,),
+        **extra_shapes(senses),
+    }
+
+
+def blank_observation(senses: Senses, rows: int) -> Observation:
+    shapes = input_shapes(senses).items()
+    return Observation.from_inputs({n: np.zeros((rows, *each), np.float32) for n, each in shapes})
 
 
 def rules_row(scenario: Scenario, name: TeamName) -> np.ndarray:

@@ -91,10 +91,11 @@ class Limits(Settings, frozen=True):
     tilt: Annotated[float, Meta(gt=0, le=1.2)]  # rad, of roll and of pitch
 
 
-class Senses(Settings, frozen=True):
+class Senses(Settings, frozen=True, omit_defaults=True):
     range: Length
     opponents: Count
     mates: Count
+    markers: Count = 0
 
 
 class Tag(Settings, frozen=True):

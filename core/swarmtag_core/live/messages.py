@@ -21,6 +21,7 @@ import numpy as np
 from swarmtag_core import columns as col
 from swarmtag_core.frames import Fix
 from swarmtag_core.game.limits import Command
+from swarmtag_core.game.observation import EXTRAS
 from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import Scenario, TeamName
 
@@ -69,6 +70,7 @@ class Tick(Wire, frozen=True):
     contacts: bytes = b""  # [count, CONTACT_SIZE]
     last_frame: int | None = None  # in lockstep, the built-in autopilot's last MAVLink sequence
     step: int | None = None  # of play, while play runs
+    extras: dict[str, bytes] = {}  # a model's optional inputs, each [slots, columns]
 
     def __post_init__(self) -> None:
         if len(self.contacts) % (4 * col.CONTACT_SIZE):
@@ -90,6 +92,11 @@ class Inference(msgspec.Struct, frozen=True):
     seconds: float  # of inference, by the wall clock
     sequence: int | None = None  # decisions that its memory had seen before; 0 for a blank one
     memory: bytes = b""  # as it went in, so that a lost report leaves the next one checkable
+    markers: bytes = b""  # this and what follows are the optional inputs that the model took
+
+    @property
+    def extras(self) -> dict[str, bytes]:
+        return {name: data for name in EXTRAS if (data := getattr(self, name))}
 
 
 class Report(Wire, frozen=True):

@@ -11,8 +11,8 @@ import onnxruntime
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, suggest
-from swarmtag_core.game.observation import Observation
-from swarmtag_core.game.scenario import Scenario, TeamName
+from swarmtag_core.game.observation import EXTRAS, Observation, blank_observation, extra_shapes
+from swarmtag_core.game.scenario import Scenario, Senses, TeamName
 from swarmtag_core.policy import CPU_PROVIDER
 from swarmtag_core.policy.external_data import refers_to_files
 from swarmtag_core.policy.row_independence import BATCHES, Graph
@@ -35,22 +35,28 @@ def _length(size: int) -> msgspec.Meta:
     return msgspec.Meta(min_length=size, max_length=size)
 
 
-class Example(msgspec.Struct):
+class Example(msgspec.Struct, omit_defaults=True):
     """One vehicle's inputs, with the command that the model gave for them from a blank memory."""
 
     own: Annotated[list[float], _length(col.OWN_SIZE)]
     contacts: list[Annotated[list[float], _length(col.CONTACT_SIZE)]]
     rules: Annotated[list[float], _length(col.RULES_SIZE)]
     command: Annotated[list[float], _length(col.COMMAND_SIZE)]
+    extras: dict[str, list[list[float]]] = {}
+
+    def __post_init__(self) -> None:
+        if any(len({*map(len, slots)}) != 1 for slots in self.extras.values()):
+            raise ValueError("an optional input is ragged")
 
     def observation(self) -> Observation:
         contacts = np.array(self.contacts, np.float32).reshape(1, -1, col.CONTACT_SIZE)
         mask = np.ones(contacts.shape[:2], np.float32)
-        own, rules = np.array([self.own], np.float32), np.array([self.rules], np.float32)
-        return Observation(own, contacts, mask, rules)
+        lists = {"own": self.own, "rules": self.rules, **self.extras}
+        arrays = {name: np.array([values], np.float32) for name, values in lists.items()}
+        return Observation.from_inputs({"contacts": contacts, "mask": mask, **arrays})
 
 
-class Card(msgspec.Struct):
+class Card(msgspec.Struct, omit_defaults=True):
     """What a model file says of itself."""
 
     format: int
@@ -59,12 +65,14 @@ class Card(msgspec.Struct):
     limits: dict[str, Any] | None
     provenance: dict[str, Any]  # how it was made: command, seed, samples, versions
     examples: list[Example]
+    slots: dict[str, int] = {}  # of each optional input in training
 
 
 class Policy:
     """A loaded model that has passed its self-test.
 
     Its inputs are the fields of `Observation` and its output is `command`, [batch, COMMAND_SIZE].
+    It may take the observation's `extras` too, and gets one empty slot of any that is absent.
     A recurrent one also takes `memory`, [batch, memory_size], and gives `next_memory`.
     A row gets the command that an agent, which runs that row alone, would get.
     """
@@ -77,11 +85,14 @@ class Policy:
         self.card = _read_card(self._session, name)
         shapes = {node.name: node.shape for node in self._session.get_inputs()}
         self._inputs = [field for field in Observation._fields if field in shapes]
+        self.extras: dict[str, int] = {n: (shapes[n] or [0])[-1] for n in EXTRAS if n in shapes}
+        if not all(isinstance(width, int) and 0 < width < 100 for width in self.extras.values()):
+            raise InputError(f"{name}: an optional input has no fixed columns. Export it again.")
         self.memory_size: int = shapes.get("memory", [0])[-1]
         if not isinstance(self.memory_size, int):
             raise InputError(f"{name}: its memory has no fixed size. Export it again.")
         self._outputs = ["command", "next_memory"] if self.memory_size else ["command"]
-        self._independent: dict[int, bool] = {}  # by the number of contact slots
+        self._independent: dict[tuple[int, ...], bool] = {}  # by `_slots`
         self._supervised(self._self_test)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -98,21 +109,27 @@ class Policy:
         """Commands, not yet limited, and the memory for the next decision."""
         # A proved graph does the same work for every input, so it cannot begin to hang. An agent
         # seeks no proof: it has a process of its own to end.
-        count, slots = observation.mask.shape
+        count, slots = len(observation.own), self._slots(observation)
         if self.runs_batched(observation) if count > 1 else self._independent.get(slots, True):
             return self._run(observation, memory)
         rows = [slice(row, row + 1) for row in range(max(count, 1))]
-        inputs = [(Observation(*(a[row] for a in observation)), memory[row]) for row in rows]
+        inputs = [(observation.take(row), memory[row]) for row in rows]
         alone = self._supervised(lambda: [self._run(*each) for each in inputs])
         commands, memories = zip(*alone, strict=True)
         return np.concatenate(commands), np.concatenate(memories)
 
     def runs_batched(self, observation: Observation) -> bool:
         """Whether rows of this shape are proved not to affect each other. If not, `act` is slow."""
-        slots = observation.mask.shape[1]
+        slots = self._slots(observation)
         if slots not in self._independent:
             self._independent[slots] = self._supervised(lambda: self._prove(observation))
         return self._independent[slots]
+
+    def _slots(self, observation: Observation) -> tuple[int, ...]:
+        """Of the contacts, and of each optional input."""
+        given = observation.extras
+        counts = [given[name].shape[1] if name in given else 0 for name in self.extras]
+        return observation.mask.shape[1], *counts
 
     def _prove(self, like: Observation) -> bool:
         feed = self._feed(like, self.blank_memory(len(like.own)))
@@ -143,6 +160,10 @@ class Policy:
 
     def _feed(self, observation: Observation, memory: np.ndarray) -> dict[str, np.ndarray]:
         feed = {field: getattr(observation, field) for field in self._inputs}
+        for name, width in self.extras.items():
+            given = observation.extras.get(name)
+            absent = given is None or not given.shape[1]
+            feed[name] = np.zeros((len(observation.own), 1, width), np.float32) if absent else given
         if self.memory_size:
             feed["memory"] = memory
         return feed
@@ -195,19 +216,24 @@ class Policy:
                 )
                 warnings.append(f"{self.name} was trained for {table} ({details}).")
         senses = scenario.team(team).senses
-        if batched and not self.runs_batched(self._alone(senses.opponents + senses.mates)):
+        counts = {name: slots for name, (slots, _) in extra_shapes(senses).items()}
+        for name in self.extras:
+            count = counts.get(name, 0)
+            if not count or card.slots.get(name, count) != count:
+                wanted = card.slots.get(name, "some")
+                warnings.append(f"{self.name} takes {wanted} {name}, but here it senses {count}.")
+        if batched and not self.runs_batched(self._alone(senses)):
             warnings.append(
                 f"{self.name} runs row by row, which is many times slower, as its graph does not "
                 "prove that no row affects another. See Batches in docs/policies.md."
             )
         return warnings
 
-    def _alone(self, slots: int) -> Observation:
+    def _alone(self, senses: Senses) -> Observation:
         """One vehicle that senses nothing."""
-        contacts = np.zeros((1, slots, col.CONTACT_SIZE), np.float32)
-        return (
-            self.card.examples[0].observation()._replace(contacts=contacts, mask=contacts[..., 0])
-        )
+        alone, example = blank_observation(senses, 1), self.card.examples[0]
+        alone.own[:], alone.rules[:] = example.own, example.rules
+        return alone
 
     def _self_test(self) -> None:
         if not self.card.examples:

@@ -40,6 +40,7 @@ ARRAYS = {
     "Snapshot_states": STATE,
     "Report_own": (*STATE, "held", "time_left"),
     "Inference_contacts": (*MOTION, "heading", "opponent"),
+    "Inference_markers": (*MOTION[:3], "radius", "kind", "team", "value", "present"),
 }
 
 

@@ -94,14 +94,15 @@ class _Rerun:
 
     def _commands(self, team: TeamName) -> np.ndarray:
         arenas = self._arenas
-        own, contacts, mask, _ = arenas.observe(team)
+        own, contacts, mask, _ = observation = arenas.observe(team)
         now = arenas.referee.score(0).seconds
         vehicles = np.flatnonzero(arenas.playing(team)[0]) + self._scenario.members(team).start
         commands = np.full((len(own), col.COMMAND_SIZE), np.nan, np.float32)
         for row, vehicle in enumerate(vehicles.tolist()):
             seen = pack_array(contacts[row][mask[row] > 0])
+            extras = {name: pack_array(each[row]) for name, each in observation.extras.items()}
             try:
-                decision, problem = self._runners[vehicle].decide(own[row], seen), ""
+                decision, problem = self._runners[vehicle].decide(own[row], seen, **extras), ""
                 commands[row] = decision.command
             except ModelError as error:
                 decision, problem = None, str(error)

@@ -78,7 +78,7 @@ class _AgentRerun:
                     return None
                 runner.memory = unpack_array(sent.memory, size)
             self._due = sent.sequence + 1
-        return runner.decide(own, sent.contacts).command
+        return runner.decide(own, sent.contacts, **sent.extras).command
 
     def _decide_unnumbered(
         self, own: np.ndarray, sent: Inference, step: int | None
@@ -87,12 +87,12 @@ class _AgentRerun:
         runner = self._runner
         if step == self._due:
             self._due += 1
-            return runner.decide(own, sent.contacts).command
+            return runner.decide(own, sent.contacts, **sent.extras).command
         self._due = -1
         tries = []
         for memory in (runner.memory, self._blank):
             runner.memory = memory
-            tries.append((runner.decide(own, sent.contacts).command, runner.memory))
+            tries.append((runner.decide(own, sent.contacts, **sent.extras).command, runner.memory))
         command, runner.memory = min(tries, key=lambda each: _difference(each[0], sent.command))
         if _difference(command, sent.command) <= TOLERANCE:
             return command

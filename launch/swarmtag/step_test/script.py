@@ -41,7 +41,7 @@ class Script:
     def over(self) -> bool:
         return len(self.commands) == len(RATES)
 
-    def decide(self, own: np.ndarray, contacts: bytes) -> Inference:
+    def decide(self, own: np.ndarray, contacts: bytes, **extras: bytes) -> Inference:
         roll, pitch, yaw = RATES[len(self.commands)].tolist()
         upright = max(math.cos(own[col.ROLL]) * math.cos(own[col.PITCH]), 0.5)
         thrust = (1 + CLIMB_DAMPING * float(own[col.V_DOWN])) / upright

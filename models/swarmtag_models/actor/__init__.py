@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from swarmtag_core import columns as col
+from swarmtag_core.game.observation import extra_shapes
 from swarmtag_core.game.scenario import Senses
 from swarmtag_models.actor.features import Features
 from swarmtag_models.actor.heads import HEADS
@@ -33,7 +34,8 @@ class Actor(nn.Module):
     def __init__(self, senses: Senses, network: Network) -> None:
         super().__init__()
         self.memory_size = network.memory
-        self.features = Features(senses.opponents, senses.mates)
+        self.features = Features.of(senses)
+        self.extras = tuple(extra_shapes(senses))  # the optional inputs that it takes
         self.body: nn.Module = perceptron(self.features.size, network.layers)
         width = network.layers[-1]
         self.cell = nn.GRUCell(width, network.memory) if network.memory else None
@@ -55,7 +57,8 @@ class Actor(nn.Module):
         mask: Tensor,
         rules: Tensor,
         memory: Tensor | None = None,
+        **extras: Tensor,
     ) -> Tensor | tuple[Tensor, Tensor]:
-        action, memory = self.think(self.features(own, contacts, mask, rules), memory)
+        action, memory = self.think(self.features(own, contacts, mask, rules, **extras), memory)
         command = self.head(action, own, rules)
         return command if memory is None else (command, memory)

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from swarmtag_core import columns as col
-from swarmtag_models.view import Mix, View
+from swarmtag_core.errors import InputError
+from swarmtag_core.game.scenario import Senses
+from swarmtag_models.view import Mix, Places, View
 
 Polynomial = dict[tuple[str, str], float]
 
@@ -35,6 +37,29 @@ CONTACT_FEATURES: list[Polynomial] = [
     {("sin", "1"): 1.0},
     {("cos", "line_ahead"): -1.0, ("sin", "line_right"): -1.0},  # how squarely it faces us
     {("sin", "line_ahead"): 1.5, ("cos", "line_right"): -1.5},  # and from which side
+]
+
+# Of a marker or the like. The velocity is the vehicle's own.
+_CLOSING = (("v_ahead", "line_ahead"), ("v_right", "line_right"))
+PLACE_FEATURES: list[Polynomial] = [
+    {("nearness", "1"): 2.0},
+    {("line_ahead", "1"): 1.0},
+    {("line_right", "1"): 1.5},
+    {("ahead", "1"): 1 / 80},
+    {("right", "1"): 1 / 80},
+    {("ahead", "1"): 1 / 20},
+    {("right", "1"): 1 / 20},
+    dict.fromkeys(_CLOSING, 1 / 8),
+    {("v_ahead", "line_right"): 1 / 5, ("v_right", "line_ahead"): -1 / 5},  # passing it by
+]
+_MARKER = ("ahead", "right", "down", "radius", "kind", "team", "value", "1")
+MARKER_FEATURES: list[Polynomial] = [
+    *PLACE_FEATURES,
+    {("down", "1"): 1 / 15},
+    {("radius", "1"): 1 / 10, ("distance", "1"): -1 / 10},  # above zero inside it
+    {("kind", "1"): 0.5},
+    {("team", "1"): 1.0},
+    {("value", "1"): 1.0},
 ]
 
 # Columns of the vehicle's own inputs: `own`, its turned pose, the rules and its radius.
@@ -73,8 +98,28 @@ class Quadratic(nn.Module):
         return self.sum(self.left(x) * self.right(x))
 
 
+class PlaceFeatures(nn.Module):
+    """For each of `count` slots of an optional input, whose columns are `names`."""
+
+    def __init__(self, count: int, names: Sequence[str], features: Sequence[Polynomial]) -> None:
+        super().__init__()
+        self.size = count * len(features)
+        self.places = Places(count, len(names), axes=3 if "down" in names else 2)
+        derived = ("line_ahead", "line_right", "v_ahead", "v_right", "distance", "nearness")
+        self.features = Quadratic((*names, *derived), features)
+
+    def forward(self, own: Tensor, pose: Tensor, slots: Tensor) -> Tensor:
+        places, distance = self.places(own, slots)
+        line = places[..., : col.DOWN] / (distance + 1e-3)
+        velocity = pose[:, None, col.V_NORTH : col.V_DOWN] * places[..., col.PRESENT :]
+        columns = [places, line, velocity, distance, (distance / 40 + 1).reciprocal()]
+        return self.features(torch.cat(columns, 2)).flatten(1)
+
+
 class Features(nn.Module):
-    """[batch, size]: `OWN_FEATURES`, then `CONTACT_FEATURES` for each contact that `View` keeps."""
+    """[batch, size]: `OWN_FEATURES`, then `CONTACT_FEATURES` for each contact that `View` keeps,
+    and then those of each optional input in `extras`.
+    """
 
     def __init__(self, opponents: int, mates: int) -> None:
         super().__init__()
@@ -82,8 +127,28 @@ class Features(nn.Module):
         self.view = View(opponents, mates)
         self.own = Mix(_RADIUS + 1, OWN_FEATURES)
         self.contact = Quadratic(_CONTACT, CONTACT_FEATURES)
+        self.extras = nn.ModuleDict()
 
-    def forward(self, own: Tensor, contacts: Tensor, mask: Tensor, rules: Tensor) -> Tensor:
+    @classmethod
+    def of(cls, senses: Senses) -> Features:
+        """For all that a team senses."""
+        features = cls(senses.opponents, senses.mates)
+        if senses.markers:
+            features.add("markers", PlaceFeatures(senses.markers, _MARKER, MARKER_FEATURES))
+        return features
+
+    def add(self, name: str, part: PlaceFeatures) -> None:
+        self.extras[name] = part
+        self.size += part.size
+
+    def forward(
+        self, own: Tensor, contacts: Tensor, mask: Tensor, rules: Tensor, **extras: Tensor
+    ) -> Tensor:
+        if missing := [name for name in self.extras if name not in extras]:
+            raise InputError(
+                f"In this scenario the features take {' and '.join(missing)} too. Give them all of "
+                "`observation.inputs()`, by name."
+            )
         pose, others, distance, present = self.view(own, contacts, mask)
         radius = torch.linalg.vector_norm(own[:, : col.DOWN], dim=1, keepdim=True)
         itself = self.own(torch.cat([own, pose, rules, radius], 1))
@@ -93,4 +158,5 @@ class Features(nn.Module):
         nearness = (distance / 40 + 1).reciprocal()
         # "1" is 0 for an empty slot, as are the pose and the line, and so every feature.
         columns = [others, line, heading.cos(), heading.sin(), nearness, present]
-        return torch.cat([itself, self.contact(torch.cat(columns, 2)).flatten(1)], 1).tanh()
+        parts = [part(own, pose, extras[name]) for name, part in self.extras.items()]
+        return torch.cat([itself, self.contact(torch.cat(columns, 2)).flatten(1), *parts], 1).tanh()

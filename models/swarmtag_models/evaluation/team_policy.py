@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from swarmtag_core import columns as col
-from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_sim.arenas import Arenas
@@ -32,7 +31,7 @@ class TeamPolicy:
             rows = self.choice[arena] == index if len(self._policies) > 1 else slice(None)
             memory, places = self._memories[index], (arena[rows], vehicle[rows])
             memory[self._arenas.referee.steps == 0] = 0
-            share = Observation(*(array[rows] for array in observation))
+            share = observation.take(rows)
             commands[rows], next_memory = self._policies[index].act(share, memory[places])
             if remember and memory.size:  # an agent keeps its memory through a failed decision
                 sound = np.isfinite(commands[rows]).all(1, keepdims=True)

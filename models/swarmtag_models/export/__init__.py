@@ -15,7 +15,7 @@ import torch
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, suggest
-from swarmtag_core.game.observation import Observation, rules_row
+from swarmtag_core.game.observation import EXTRAS, Observation, rules_row
 from swarmtag_core.game.results import versions
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName, load_scenario
 from swarmtag_core.game.start import start_states
@@ -30,6 +30,7 @@ from swarmtag_core.policy.model import (
 )
 from swarmtag_core.storage.files import write_whole
 from swarmtag_models.export.checks import Inputs, agree, check_module, first_line, run
+from swarmtag_models.export.extras import InOrder, example_extras, trained_slots
 
 OPSET, IR_VERSION = 20, 10  # ONNX Runtime 1.23, the last for JetPack 6, reads these
 EXAMPLE_CONTACTS = (0, 1, 5)
@@ -51,6 +52,7 @@ def export_policy(
 
     `module(own, contacts, mask, rules)` takes the fields of `Observation` and returns commands.
     One with a `memory_size` takes `memory` too, and returns the commands and the next memory.
+    It gets the optional inputs, such as `markers`, that are among its arguments or in its `extras`.
     `scenario` and `team` say what it was trained for; without them it is held to suit any.
     A module that could not fly raises `InputError`, and any file at `path` stays as it was.
     """
@@ -70,7 +72,8 @@ def export_policy(
         airframe=msgspec.to_builtins(scenario.airframe_of(team)) if scenario else None,
         limits=msgspec.to_builtins(scenario.team(team).limits) if scenario else None,
         provenance={"versions": versions("torch", "onnx"), **(provenance or {})},
-        examples=[_example(setting, team, count, count) for count in EXAMPLE_CONTACTS],
+        examples=[_example(module, setting, team, count, count) for count in EXAMPLE_CONTACTS],
+        slots=trained_slots(module, scenario.team(team).senses) if scenario else {},
     )
     for example in card.examples:
         example.command = run(module, _inputs(module, example.observation()))[0][0].tolist()
@@ -97,13 +100,15 @@ class _DetachingCopies(torch.overrides.TorchFunctionMode):
 
 
 def _inputs(module: torch.nn.Module, observation: Observation) -> Inputs:
-    inputs = {name: torch.from_numpy(array) for name, array in observation._asdict().items()}
+    inputs = {name: torch.from_numpy(array) for name, array in observation.inputs().items()}
     if memory_size := getattr(module, "memory_size", 0):
         inputs["memory"] = torch.zeros(len(observation.own), memory_size)
     return inputs
 
 
-def _example(scenario: Scenario, team: TeamName, count: int, seed: int) -> Example:
+def _example(
+    module: torch.nn.Module, scenario: Scenario, team: TeamName, count: int, seed: int
+) -> Example:
     """With `count` contacts, and no command yet."""
     rng = np.random.default_rng(seed)
     own = np.append(start_states(scenario, 0, seed)[0], (0.0, scenario.clock.duration))
@@ -113,13 +118,14 @@ def _example(scenario: Scenario, team: TeamName, count: int, seed: int) -> Examp
     contacts[:, col.POSITION] = own[col.POSITION] + rng.uniform(-30, 30, (count, 3))
     contacts[:, col.OPPONENT] = np.arange(count) % 2 == 0
     rules = rules_row(scenario, team).tolist()
-    return Example(own.round(2).tolist(), contacts.round(2).tolist(), rules, [])
+    extras = example_extras(module, own, rng)
+    return Example(own.round(2).tolist(), contacts.round(2).tolist(), rules, [], extras)
 
 
 def _crowd(module: torch.nn.Module, scenario: Scenario, team: TeamName) -> Inputs:
     """A batch of unlike vehicles. No axis has the length one, which tracing would freeze."""
-    rows = [_example(scenario, team, EXAMPLE_CONTACTS[-1], n).observation() for n in range(ROWS)]
-    return _inputs(module, Observation(*map(np.concatenate, zip(*rows, strict=True))))
+    rows = [_example(module, scenario, team, EXAMPLE_CONTACTS[-1], n) for n in range(ROWS)]
+    return _inputs(module, Observation.join(row.observation() for row in rows))
 
 
 def _check_size(size: int) -> None:
@@ -136,7 +142,7 @@ def _load_and_compare(
     try:
         policy = Policy(content, name)
         for inputs, outputs in tried:
-            observation = Observation(*(inputs[field].numpy() for field in Observation._fields))
+            observation = Observation.from_inputs({name: t.numpy() for name, t in inputs.items()})
             given = policy.act(observation, policy.blank_memory(len(observation.own)))
             if not agree(
                 tuple(map(torch.tensor, given[: len(outputs)])), outputs, SELF_TEST_TOLERANCE
@@ -152,17 +158,20 @@ def _load_and_compare(
 
 def _trace(module: torch.nn.Module, inputs: Inputs) -> onnx.ModelProto:
     batch, slots = torch.export.Dim("batch"), torch.export.Dim("slots")
-    axes = [{0: batch, 1: slots} if name in ("contacts", "mask") else {0: batch} for name in inputs]
+    counts = {"contacts": slots, "mask": slots} | {
+        n: torch.export.Dim(f"{n}_slots") for n in EXTRAS
+    }
+    axes = [{0: batch, 1: counts[name]} if name in counts else {0: batch} for name in inputs]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     # The exporter warns of its own internals, and prints its graph when it fails.
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
         try:
             program = torch.onnx.export(
-                module,
-                tuple(inputs.values()),
+                InOrder(module, list(inputs)),
+                (list(inputs.values()),),
                 input_names=list(inputs),
                 output_names=["command", "next_memory"] if "memory" in inputs else ["command"],
-                dynamic_shapes=tuple(axes),
+                dynamic_shapes=(axes,),
                 opset_version=OPSET,
                 verbose=False,
             )

@@ -7,7 +7,9 @@ from torch import Tensor, nn
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
+from swarmtag_core.game.observation import EXTRAS
 from swarmtag_core.policy.model import SELF_TEST_TOLERANCE
+from swarmtag_models.export.extras import call
 
 type Inputs = dict[str, Tensor]
 
@@ -21,6 +23,8 @@ def check_module(module: nn.Module, crowd: Inputs) -> list[tuple[Inputs, tuple[T
     few = [crowd | {name: tensor[:, :n] for name, tensor in slots.items()} for n in (0, 1)]
     unseen = crowd | {name: torch.zeros_like(tensor) for name, tensor in slots.items()}
     pad = "Append an empty slot to `contacts` and `mask` before pooling, as `view.View` does."
+    extras = {name: crowd[name][:, :1] * 0 for name in EXTRAS if name in crowd}
+    keep = "A scenario may give any number of slots from one up. Keep some by `view.Places`."
     cases = (
         (
             crowd,
@@ -31,6 +35,10 @@ def check_module(module: nn.Module, crowd: Inputs) -> list[tuple[Inputs, tuple[T
         (few[0], "zero contacts", pad),
         (few[1], "one contact", pad),
         (unseen, "contacts that are all masked", "Guard each mean and softmax over the mask."),
+        *(
+            (crowd | {name: slot}, f"one empty slot of {name}", keep)
+            for name, slot in extras.items()
+        ),
     )
     tried = [(inputs, _try(module, inputs, case, mend)) for inputs, case, mend in cases]
     outputs = tried[0][1]
@@ -57,7 +65,7 @@ def check_module(module: nn.Module, crowd: Inputs) -> list[tuple[Inputs, tuple[T
 def run(module: nn.Module, inputs: Inputs) -> tuple[Tensor, ...]:
     """The commands, and the next memory if `inputs` has one."""
     with torch.no_grad():
-        output = module(*(tensor.clone() for tensor in inputs.values()))
+        output = call(module, {name: tensor.clone() for name, tensor in inputs.items()})
     return check_output(output, inputs["own"].shape[0], inputs.get("memory"))
 
 

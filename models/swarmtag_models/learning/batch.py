@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 
 from swarmtag_core import columns as col
-from swarmtag_core.game.scenario import GRAVITY, Scenario
+from swarmtag_core.game.scenario import GRAVITY, TEAMS, Scenario
 from swarmtag_models.learning.learner import Experience, Rollout, Setup
 
 TOKEN_SIZE = 13
+MARKER_TOKEN_SIZE = 9
 
 
 class Batch(NamedTuple):
@@ -26,6 +27,7 @@ class Batch(NamedTuple):
     action: Tensor  # [rows, COMMAND_SIZE]
     mean: Tensor  # [rows, COMMAND_SIZE], of the Gaussian that the action was drawn from
     deviation: Tensor  # [rows, COMMAND_SIZE]
+    markers: Tensor | None = None  # [frames, markers, MARKER_TOKEN_SIZE], sensed or not
 
 
 class Batches:
@@ -43,13 +45,16 @@ class Batches:
         sides[0, members] = 1
         sides[1] = 1 - sides[0]
         sizes = (rollout.present[:, :, None] * sides).sum(3, keepdims=True)
-        shares = rollout.in_play[:, :, None] * (sides / sizes)
+        shares = rollout.in_play[:, :, None] * (sides / np.maximum(sizes, 1))
         self._shares = self.tensor(shares).flatten(0, 1)
         states, actions = (
             self.tensor(rollout.states),
             self.tensor(_scaled_actions(rollout, setup.scenario)),
         )
         self._tokens = _tokens(states, actions, setup.scenario).flatten(0, 1)
+        self._markers = None
+        if rollout.markers.size:
+            self._markers = self.tensor(_marker_tokens(rollout.markers, setup)).flatten(0, 1)
         notes = ("features", "action", "mean", "deviation")
         self._notes = [self.tensor(experience.notes[name]) for name in notes]
 
@@ -80,13 +85,18 @@ class Batches:
         table = self._rows[frames]
         frame, member = np.nonzero(table >= 0)
         chosen, row = self.tensor(frames), self.tensor(table[frame, member])
+        features, action, mean, deviation = (note.index_select(0, row) for note in self._notes)
         return Batch(
             self._tokens.index_select(0, chosen),
             self._shares.index_select(0, chosen),
             row,
             self.tensor(frame),
             self.tensor(member + self._first),
-            *(note.index_select(0, row) for note in self._notes),
+            features,
+            action,
+            mean,
+            deviation,
+            None if self._markers is None else self._markers.index_select(0, chosen),
         )
 
 
@@ -99,6 +109,21 @@ def _scaled_actions(rollout: Rollout, scenario: Scenario) -> np.ndarray:
         commands[..., col.THRUST] -= limits.min_thrust + half
         commands /= np.maximum([limits.roll_rate, limits.pitch_rate, limits.yaw_rate, half], 1e-6)
     return np.nan_to_num(actions)  # no model file is trusted
+
+
+def _marker_tokens(markers: np.ndarray, setup: Setup) -> np.ndarray:
+    """At the scales of `_tokens`, and zeros for one that is hidden."""
+    arena, team = setup.scenario.arena, TEAMS.index(setup.team)
+    owner = markers[..., col.MARKER_TEAM, None]
+    columns = [
+        markers[..., col.POSITION] / (arena.radius / 2, arena.radius / 2, arena.ceiling),
+        markers[..., col.MARKER_RADIUS, None] / (arena.radius / 2),
+        markers[..., [col.MARKER_KIND, col.MARKER_VALUE]],
+        owner == (team, 1 - team),
+        np.ones_like(owner),
+    ]
+    present = markers[..., col.MARKER_PRESENT, None] != col.HIDDEN
+    return np.where(present, np.concatenate(columns, -1), 0).astype(np.float32)
 
 
 def _tokens(states: Tensor, actions: Tensor, scenario: Scenario) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from swarmtag_core import columns as col
 from swarmtag_models.actor import linear, perceptron
-from swarmtag_models.learning.batch import TOKEN_SIZE, Batch
+from swarmtag_models.learning.batch import MARKER_TOKEN_SIZE, TOKEN_SIZE, Batch
 from swarmtag_models.recipe import Network
 
 
@@ -20,6 +20,9 @@ class LocalCritic(nn.Module):
         super().__init__()
         self.body = perceptron(inputs, network.critic_layers)
         self.output = linear(network.critic_layers[-1], self.outputs, 0.1)
+
+    def take_markers(self, network: Network) -> None:
+        """Called in a game with markers, of which a central critic knows all."""
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """For each row, the value that Eq. 3 works on and the advantage's baseline."""
@@ -41,6 +44,10 @@ class CentralCritic(LocalCritic):
     def __init__(self, inputs: int, network: Network) -> None:
         super().__init__(inputs + TOKEN_SIZE + 2 * network.summary, network)
         self.encoder = perceptron(self.token_size, [network.summary])
+        self.marker_encoder: nn.Module | None = None
+
+    def take_markers(self, network: Network) -> None:
+        self.marker_encoder = perceptron(MARKER_TOKEN_SIZE, [network.summary])
 
     def inputs(self, batch: Batch) -> Tensor:
         codes = self.encoder(batch.tokens[..., : self.token_size])
@@ -50,6 +57,10 @@ class CentralCritic(LocalCritic):
         share = batch.shares[batch.frame, 0, batch.vehicle, None]
         own = codes.flatten(0, 1).index_select(0, place) * share
         mates, opponents = teams.chunk(2, 1)
+        if self.marker_encoder and batch.markers is not None:
+            present = batch.markers[..., col.PRESENT :]
+            pooled = (self.marker_encoder(batch.markers) * present).mean(1)
+            opponents = opponents + pooled.index_select(0, batch.frame)
         token = batch.tokens.flatten(0, 1).index_select(0, place)[:, :TOKEN_SIZE]
         return torch.cat([batch.features, token, mates - own, opponents], 1)
 

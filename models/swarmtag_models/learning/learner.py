@@ -1,7 +1,6 @@
 """The interface between the training loop and an algorithm, built in or the user's own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -28,8 +27,8 @@ class TeamObservation(Observation):
     vehicle: np.ndarray  # [rows], from 0 within the team
 
     @classmethod
-    def of(cls, arrays: Iterable[np.ndarray], playing: np.ndarray) -> TeamObservation:
-        observation = cls(*arrays)
+    def of(cls, sensed: Observation, playing: np.ndarray) -> TeamObservation:
+        observation = cls.from_inputs(sensed.inputs())
         *_, observation.arena, observation.vehicle = np.nonzero(playing)
         return observation
 
@@ -58,6 +57,7 @@ class Rollout(NamedTuple):
     repeat: int  # decision steps of the game in each step here, over which `terms` are summed
     present: np.ndarray  # [frames, arenas, vehicles]: part of this match, in play or out
     commanded: tuple[TeamName, ...]  # the teams whose `actions` are their commands
+    markers: np.ndarray = np.empty(0)  # [frames, arenas, markers, MARKER_SIZE]: the task's own
 
     @property
     def continues(self) -> np.ndarray:

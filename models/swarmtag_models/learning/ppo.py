@@ -36,7 +36,10 @@ class Ippo(Learner):
         super().__init__(setup)
         network, senses = setup.recipe.network, setup.scenario.team(setup.team).senses
         self.actor: Actor = load_plugin(network.actor, Actor)(senses, network).to(setup.device)
-        self.critic = self.critic_class(self.actor.features.size, network).to(setup.device)
+        self.critic = self.critic_class(self.actor.features.size, network)
+        if senses.markers:
+            self.critic.take_markers(network)
+        self.critic.to(setup.device)
         noise = torch.full((col.COMMAND_SIZE,), setup.recipe.update.noise, device=setup.device)
         self.log_deviation = nn.Parameter(noise.log())
         self.memory_size = self.actor.memory_size
@@ -46,7 +49,10 @@ class Ippo(Learner):
     @torch.inference_mode()
     def act(self, observation: Observation, memory: np.ndarray) -> Decision:
         own, contacts, mask, rules, state = self._tensors(*observation, memory)
-        features = self.actor.features(own, contacts, mask, rules)
+        extras = dict(
+            zip(observation.extras, self._tensors(*observation.extras.values()), strict=True)
+        )
+        features = self.actor.features(own, contacts, mask, rules, **extras)
         mean, next_state = self.actor.think(features, state)
         deviation = self.log_deviation.exp().expand_as(mean)
         action = mean + deviation * torch.randn_like(mean)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
+from swarmtag_models.actor.features import Features
 from swarmtag_models.export.checks import check_output
 
 
@@ -17,9 +18,10 @@ class FlatPolicy(nn.Module):
     file's memory also holds the action that is being kept, and for how many more decisions.
     """
 
-    def __init__(self, features: nn.Module, network: Any, head: nn.Module, repeat: int) -> None:
+    def __init__(self, features: Features, network: Any, head: nn.Module, repeat: int) -> None:
         super().__init__()
         self.features, self.network, self.head = features, as_module(network), head
+        self.extras = tuple(features.extras)
         self.repeat, inner = repeat, getattr(self.network, "memory_size", 0)
         self.parts = (inner, col.COMMAND_SIZE, 1)
         self.memory_size = sum(self.parts) if inner else 0
@@ -31,8 +33,9 @@ class FlatPolicy(nn.Module):
         mask: Tensor,
         rules: Tensor,
         memory: Tensor | None = None,
+        **extras: Tensor,
     ) -> Tensor | tuple[Tensor, Tensor]:
-        observation, rows = self.features(own, contacts, mask, rules), own.shape[0]
+        observation, rows = self.features(own, contacts, mask, rules, **extras), own.shape[0]
         if memory is None:
             (action,) = check_output(self.network(observation), rows, None)
             return self.head(action, own, rules)

@@ -56,7 +56,7 @@ class TeamArenas:
             warnings.warn(warning, SwarmtagWarning, stacklevel=4)
         self._opponent = TeamPolicy([policy], arenas, self._other)
         senses = arenas.scenario.team(team).senses
-        self._features, self._head = Features(senses.opponents, senses.mates), TiltHead()
+        self._features, self._head = Features.of(senses), TiltHead()
 
     @property
     def playing(self) -> np.ndarray:
@@ -73,8 +73,9 @@ class TeamArenas:
         playing = self.playing
         observations = np.zeros((*playing.shape, self._features.size), np.float32)
         if playing.any():
-            sensed = map(torch.from_numpy, self._arenas.observe(self._team))
-            observations[playing] = self._features(*sensed).numpy()
+            inputs = self._arenas.observe(self._team).inputs()
+            sensed = {name: torch.from_numpy(array) for name, array in inputs.items()}
+            observations[playing] = self._features(**sensed).numpy()
         return observations
 
     @torch.inference_mode()

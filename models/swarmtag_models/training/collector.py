@@ -74,6 +74,7 @@ class Collector:
             repeat=repeat,
             present=np.empty((steps + 1, *shape), bool),
             commanded=self._commanded,
+            markers=np.empty((steps + 1, *referee.markers.shape), np.float32),
         )
         turns: dict[TeamName, list[Turn]] = {team: [] for team in self._learners}
         scores = []
@@ -97,6 +98,7 @@ class Collector:
     ) -> dict[TeamName, np.ndarray]:
         arenas = self.arenas
         rollout.states[frame] = arenas.global_state()
+        rollout.markers[frame] = arenas.referee.markers
         rollout.in_play[frame] = arenas.referee.in_play
         rollout.present[frame] = arenas.referee.play_status != col.ABSENT
         commands = {
@@ -152,7 +154,7 @@ class Collector:
         return Experience(
             playing,
             rewards,
-            TeamObservation.of(map(np.concatenate, zip(*observations, strict=True)), playing),
+            TeamObservation.of(Observation.join(observations), playing),
             np.concatenate(memories),
             {name: np.concatenate([note[name] for note in notes]) for name in notes[0]},
         )

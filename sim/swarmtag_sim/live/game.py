@@ -88,6 +88,7 @@ class Game:
         play_statuses, positions = self.referee.play_status[0].tolist(), gps.tolist()
         for index, last_frame in enumerate(last_frames):
             role: Role = "in play" if index in sensed else "waiting"
+            held, time_left, contacts, extras = sensed.get(index, (0.0, 0.0, b"", {}))
             yield Tick(
                 time,
                 self._plan.lockstep,
@@ -95,17 +96,21 @@ class Game:
                 role if play_statuses[index] == col.IN_PLAY else "out",
                 self._origin,
                 to_fix(self._origin, *positions[index]),
-                *sensed.get(index, (0.0, 0.0, b"")),
+                held,
+                time_left,
+                contacts,
                 last_frame if self._plan.lockstep else None,
                 step,
+                extras,
             )
 
-    def _sense(self, states: np.ndarray) -> dict[int, tuple[float, float, bytes]]:
+    def _sense(self, states: np.ndarray) -> dict[int, tuple[float, float, bytes, dict[str, bytes]]]:
         playing = iter(np.flatnonzero(self.referee.in_play[0]).tolist())
         sensed = {}
         for team in TEAMS:
-            own, contacts, mask, _ = self.referee.sense(states[None], team)
+            own, contacts, mask, _ = observation = self.referee.sense(states[None], team)
             clocks = own[:, [col.HELD, col.TIME_LEFT]].tolist()
-            for (held, time_left), slots, filled in zip(clocks, contacts, mask > 0, strict=True):
-                sensed[next(playing)] = (held, time_left, pack_array(slots[filled]))
+            for row, ((held, time_left), filled) in enumerate(zip(clocks, mask > 0, strict=True)):
+                extras = {name: pack_array(each[row]) for name, each in observation.extras.items()}
+                sensed[next(playing)] = (held, time_left, pack_array(contacts[row][filled]), extras)
         return sensed
