@@ -18,20 +18,66 @@ from swarmtag.api.matches import agent, ground, match, sim
 from swarmtag.api.operating import Confirmation, control
 from swarmtag.api.recordings import Verification, load, replay
 from swarmtag.api.results import Result, TeamResult
+from swarmtag.api.swarms import Endpoint, SitlVehicle, Swarm, sitl
 from swarmtag.api.tournaments import Standings, tournament
 from swarmtag.api.training import ModelFile, TrainingRun, export, train
 from swarmtag_core import __version__, columns
 from swarmtag_core.errors import CheckError, InputError, RunError, SwarmtagError, SwarmtagWarning
+from swarmtag_core.live.client import Client, ClientStep, Contact, ExternalVehicle
 from swarmtag_sim import parallel_env
 
 __all__ = [
-    "CheckError", "Comparison", "Confirmation", "Diagnosis", "FleetResult", "InputError",
-    "ModelFile", "Result", "RunError", "Standings", "StudyResult", "SwarmtagError",
-    "SwarmtagWarning", "TeamResult", "TrainingRun", "Verification", "__version__", "agent",
-    "boards", "columns", "compare", "control", "doctor", "evaluate", "export", "flash", "ground",
-    "keys", "league", "load", "load_scenario", "match", "observation", "parallel_env", "replay",
-    "rollback", "scenario", "sim", "study", "tournament", "train", "vector_env",
-]  # fmt: skip
+    "CheckError",
+    "Client",
+    "ClientStep",
+    "Comparison",
+    "Confirmation",
+    "Contact",
+    "Diagnosis",
+    "Endpoint",
+    "ExternalVehicle",
+    "FleetResult",
+    "InputError",
+    "ModelFile",
+    "Result",
+    "RunError",
+    "SitlVehicle",
+    "Standings",
+    "StudyResult",
+    "Swarm",
+    "SwarmtagError",
+    "SwarmtagWarning",
+    "TeamResult",
+    "TrainingRun",
+    "Verification",
+    "__version__",
+    "agent",
+    "boards",
+    "columns",
+    "compare",
+    "control",
+    "doctor",
+    "evaluate",
+    "export",
+    "flash",
+    "ground",
+    "keys",
+    "league",
+    "load",
+    "load_scenario",
+    "match",
+    "observation",
+    "parallel_env",
+    "replay",
+    "rollback",
+    "scenario",
+    "sim",
+    "sitl",
+    "study",
+    "tournament",
+    "train",
+    "vector_env",
+]
 
 
 def _export_module(name: str) -> ModuleType:

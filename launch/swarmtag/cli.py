@@ -53,7 +53,12 @@ def make_command(function: Callable[..., Any]) -> click.Command:
             elif parameter.kind is Parameter.POSITIONAL_OR_KEYWORD:
                 positional.append(values.pop(parameter.name))
         try:
-            _show(function(*positional, **values), as_json)
+            if isinstance(result := function(*positional, **values), swarmtag.Swarm):
+                with result:
+                    _show(result, as_json)
+                    result.wait()
+            else:
+                _show(result, as_json)
         except BaseException as error:
             _show(getattr(error, "result", None), as_json)
             raise

@@ -14,6 +14,7 @@ from swarmtag_core.live.messages import NO_EPISODE, Answer, Orders, Report, Tick
 from swarmtag_core.live.sockets import Spoke
 from swarmtag_core.mavlink import AGENT_COMPONENT, AUTOPILOT_COMPONENT, Message
 from swarmtag_core.mavlink.link import Link
+from swarmtag_core.mavlink.transports import Transport
 from swarmtag_core.policy.model import Policy
 from swarmtag_onboard.autopilot import HEARD, STREAMS
 from swarmtag_onboard.clock import VehicleClock
@@ -27,16 +28,18 @@ FRAME_PATIENCE = 1.0  # s for a MAVLink frame that the simulator says is on its 
 
 
 class Agent:
+    PILOT = Pilot
+
     def __init__(
         self,
         vehicle: int,
-        link: str,
+        link: str | Transport,
         simulator: str,
         ground: str,
-        models: ModelSource,
+        models: ModelSource | None,  # None for one that flies no model
         keys: str | None = None,
     ) -> None:
-        self._pilot = Pilot(vehicle)
+        self._pilot = self.PILOT(vehicle)
         self._models = models
         self._link = Link(
             link, vehicle, AGENT_COMPONENT, HEARD, STREAMS, sender=(vehicle, AUTOPILOT_COMPONENT)
@@ -65,8 +68,11 @@ class Agent:
     def run(self) -> NoReturn:
         threading.Thread(target=exit_on_hang, args=(lambda: self._runner,), daemon=True).start()
         while True:
-            self._simulator.wait(self._time_to_deadline())
+            self._wait(self._time_to_deadline())
             self.step()
+
+    def _wait(self, seconds: float) -> None:
+        self._simulator.wait(seconds)
 
     def _time_to_deadline(self) -> float:
         """Until a silence of the simulator or of the autopilot would set off a failsafe."""
@@ -99,11 +105,13 @@ class Agent:
 
         self._link.send(messages)
         if pace:
-            last_frame = self._link.last_sent if messages else None
-            decided = self._pilot.decision is not None
-            self._simulator.send(Answer(pace.time, decided, last_frame, self._pilot.failsafes))
+            self._simulator.send(self._answer(pace, self._link.last_sent if messages else None))
         if report:
             self._ground.send(report)
+
+    def _answer(self, pace: Tick, last_frame: int | None) -> Answer:
+        decided = self._pilot.decision is not None
+        return Answer(pace.time, decided, last_frame, self._pilot.failsafes)
 
     def _next_tick(self) -> Tick | None:
         tick, last = self._simulator.newest(), self._pace
@@ -138,7 +146,7 @@ class Agent:
 
     def _forget(self) -> None:
         """All that a new process would not know."""
-        self._pilot = Pilot(self._pilot.vehicle)
+        self._pilot = self.PILOT(self._pilot.vehicle)
         self._tick = self._orders = None
         self._clock.forget_stamps()
 
@@ -151,6 +159,8 @@ class Agent:
         if scenario.faults:
             schedule = draw_schedule(scenario, orders.seed, episode, orders.index)
             self._faults = FaultInjector(schedule, episode)
+        if not self._models:
+            return
         try:
             loaded = self._runner.policy if self._runner else None
             if not loaded or loaded.sha256 != orders.policy:

@@ -10,6 +10,7 @@ from swarmtag_core.firmware.interface import Firmware, Mode
 from swarmtag_core.frames import from_fix
 from swarmtag_core.live.messages import Tick
 from swarmtag_core.mavlink import Message, mav
+from swarmtag_core.mavlink.telemetry import read_state
 
 # The streams that an agent asks for, in Hz. State comes faster than decisions, to be young.
 STREAMS = {
@@ -106,16 +107,8 @@ class Autopilot:
         position, attitude = self._position, self._attitude
         if position is None or attitude is None:
             return None
-        return np.array(
-            (
-                *from_fix(tick.origin, position.lat, position.lon, position.alt),
-                *(position.vx / 100, position.vy / 100, position.vz / 100),
-                *(attitude.roll, attitude.pitch, attitude.yaw),
-                *(attitude.rollspeed, attitude.pitchspeed, attitude.yawspeed),
-                *(tick.held, tick.time_left),
-            ),
-            np.float32,
-        )
+        state = read_state(tick.origin, position, attitude)
+        return np.array((*state, tick.held, tick.time_left), np.float32)
 
     def echoes(self, tick: Tick, own: np.ndarray) -> bool:
         """Whether its raw GPS gives the position that the simulator says it is feeding it."""

@@ -186,6 +186,9 @@ class Pilot:
             return "the autopilot answers too slowly"
         if self.own is None or not math.isfinite(sum(self.own.tolist())):
             return "the autopilot's state is not finite"
+        return self._lack(runner)
+
+    def _lack(self, runner: Decider | None) -> str:
         return "" if runner else "no model is loaded"
 
     def _link_is_slow(self, orders: Orders) -> bool:

@@ -14,6 +14,7 @@ from swarmtag_core.live.messages import Direction, Orders, Tick
 from swarmtag_core.mavlink import mav, telemetry
 from swarmtag_core.policy.model import Policy
 from swarmtag_onboard.clock import VehicleClock
+from swarmtag_onboard.external_agent import ARRIVAL_PATIENCE, ExternalPilot
 from swarmtag_onboard.pilot import News, Pilot
 from swarmtag_onboard.policy_runner import PolicyRunner
 
@@ -70,6 +71,18 @@ def test_only_an_autopilot_that_echoes_the_simulator_is_armed(wild):
         assert kinds(bench.step("staging", gps_error=1.5)) <= HARMLESS
     assert "does not echo" in bench.pilot.problem
     assert mav.MAV_CMD_COMPONENT_ARM_DISARM in kinds(bench.step("staging"))
+
+
+def test_a_vehicle_whose_program_never_comes_fails_on_the_ground(wild):
+    bench = Bench(wild)
+    bench.pilot, bench.runner = ExternalPilot(1), None
+    bench.pilot.absence = "no program has connected"
+    while bench.now < ARRIVAL_PATIENCE - 1:
+        assert kinds(bench.step("preflight")) <= HARMLESS
+        assert bench.pilot.phase == "connecting"
+    for _ in range(10):
+        bench.step("preflight")
+    assert (bench.pilot.phase, bench.pilot.problem) == ("failed", "no program has connected")
 
 
 def test_one_that_is_already_flying_elsewhere_is_left_alone(wild):

@@ -1,10 +1,15 @@
 """Where each vehicle starts. A seed gives the same starts in `match`, `eval` and training."""
 
+import math
+
 import numpy as np
 
 from swarmtag_core import columns as col
 from swarmtag_core.frames import wrap_angle
 from swarmtag_core.game.scenario import TEAMS, Scenario
+
+PARKING_GAP = 5.0  # m
+PARKING_ROW = 8  # vehicles, at least
 
 
 def start_states(scenario: Scenario, seed: int, episode: int) -> np.ndarray:
@@ -27,4 +32,14 @@ def start_states(scenario: Scenario, seed: int, episode: int) -> np.ndarray:
         team[:, col.EAST] = ahead * np.sin(facing) + right * np.cos(facing)
         team[:, col.DOWN] = -rng.uniform(start.low, start.high, size)
         team[:, col.YAW] = wrap_angle(heading)
+    return states
+
+
+def parking_states(count: int) -> np.ndarray:
+    """[count, STATE_SIZE]: a SITL swarm on the ground around the centre, facing north. Its rows
+    run from west to east, and the first is the northernmost."""
+    row, place = np.divmod(np.arange(count), max(PARKING_ROW, math.ceil(math.sqrt(count))))
+    states = np.zeros((count, col.STATE_SIZE))
+    states[:, col.NORTH] = (row.max() / 2 - row) * PARKING_GAP
+    states[:, col.EAST] = (place - place.max() / 2) * PARKING_GAP
     return states

@@ -6,6 +6,7 @@
 | Answer    | agent     | simulator | for each tick                          |
 | Report    | agent     | ground    | for each tick, and while there is none |
 | Snapshot  | simulator | ground    | each decision step                     |
+| SitlStep  | simulator | ground    | in place of both, in a SITL swarm      |
 | Direction | ground    | simulator | for each snapshot, and on any change   |
 | Orders    | ground    | agent     | each second, and on any change         |
 
@@ -38,6 +39,7 @@ AgentPhase = Literal[
     "holding",
     "landing",
     "failed",
+    "armed",  # a vehicle of a SITL swarm, which has no agent
 ]
 Role = Literal["waiting", "in play", "out"]  # `waiting` is before, after or in a pause of play
 
@@ -82,6 +84,7 @@ class Answer(Wire, frozen=True):
     decided: bool  # whether a rate command went out
     last_frame: int | None  # the agent's last MAVLink sequence, if it sent any for this tick
     failsafes: int = 0  # since the agent started
+    dropped: bool = False  # whether the user's program that is to fly the vehicle is missing
 
 
 class Inference(msgspec.Struct, frozen=True):
@@ -131,6 +134,11 @@ class Snapshot(Wire, frozen=True, rename={"play_statuses": "fates"}):
     missed: list[int]  # decisions, since the run began
     dropped: list[int]  # ids of the agents that stopped answering at any time
     failsafes: list[int] = []  # since the run began, over all of each vehicle's agents
+
+
+class SitlStep(Wire, frozen=True):
+    truth: Snapshot
+    reports: dict[int, Report]  # by vehicle id
 
 
 class Direction(Wire, frozen=True):

@@ -32,8 +32,10 @@ class Instance(msgspec.Struct, frozen=True):
     far_end: str  # the same link, as the simulator opens it
     operator_port: int  # on the simulator's machine, where the autopilot serves the ground station
     controller: str | None = None  # the simulator's link to a flight controller in HITL
-    external: bool = False  # whether a user's own program flies it, and no agent
+    external: bool = False  # whether a user's own program flies it
     attach: Attachment | None = None
+    program_port: int = 0  # on loopback, where users' programs reach its autopilot
+    client_port: int = 0  # and where, in a match, one gets its contacts
 
 
 class FirmwareChoices(msgspec.Struct, frozen=True):
@@ -50,6 +52,17 @@ class Entry(msgspec.Struct, frozen=True):
 
     name: str
     sha256: str
+
+
+EXTERNAL = Entry("external", "")  # stands for a team that users' own programs fly
+
+
+class SitlChoices(msgspec.Struct, frozen=True):
+    """Of a SITL swarm, which has no game and no agents."""
+
+    speed: float | None  # x real time; None for as fast as it goes
+    seconds: float | None  # simulated, from when all can arm; None until it is stopped
+    port_for_all: int  # where one program reaches every autopilot
 
 
 class Plan(msgspec.Struct, frozen=True, rename={"instances": "seats"}):
@@ -70,6 +83,7 @@ class Plan(msgspec.Struct, frozen=True, rename={"instances": "seats"}):
     page_host: str = LOOPBACK
     forward: str | None = None  # the MAVLink address of another ground station
     firmware: FirmwareChoices = FirmwareChoices()
+    sitl: SitlChoices | None = None
 
     def digest(self) -> str:
         """Of all that the simulator and the ground station must have been given alike."""
@@ -87,3 +101,9 @@ class Plan(msgspec.Struct, frozen=True, rename={"instances": "seats"}):
     @property
     def ground_address(self) -> str:
         return f"tcp://{self.ground_host}:{self.ground_port}"
+
+
+def addresses(port: int) -> dict[str, str]:
+    """Of a MAVLink port for users' programs, as each library spells it."""
+    place = f"{LOOPBACK}:{port}"
+    return {"pymavlink": f"udpout:{place}", "mavsdk": f"udpout://{place}", "tcp": f"tcp:{place}"}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from swarmtag_core import columns as col
-from swarmtag_core.frames import Fix, to_fix
+from swarmtag_core.frames import Fix, from_fix, to_fix
 from swarmtag_core.mavlink import Message, mav
 
 MAX_SPEED = 327  # m/s, which fills the field
@@ -21,6 +21,16 @@ def global_position(state: Sequence[float], milliseconds: int, origin: Fix) -> M
     height, heading = round(-state[col.DOWN] * 1000), int(math.degrees(state[col.YAW]) % 360 * 100)
     fix = to_fix(origin, *state[col.POSITION])
     return mav.MAVLink_global_position_int_message(milliseconds, *fix, height, *velocity, heading)
+
+
+def read_state(origin: Fix, position: Message, attitude: Message) -> tuple[float, ...]:
+    """The state that a GLOBAL_POSITION_INT and an ATTITUDE tell."""
+    return (
+        *from_fix(origin, position.lat, position.lon, position.alt),
+        *(position.vx / 100, position.vy / 100, position.vz / 100),
+        *(attitude.roll, attitude.pitch, attitude.yaw),
+        *(attitude.rollspeed, attitude.pitchspeed, attitude.yawspeed),
+    )
 
 
 def raw_gps(state: Sequence[float], milliseconds: int, origin: Fix) -> Message:

@@ -7,7 +7,7 @@ import msgspec
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.live.messages import Report
-from swarmtag_core.live.plan import Plan
+from swarmtag_core.live.plan import EXTERNAL, Plan
 from swarmtag_ground.control.progress import Progress
 
 Action = Literal[
@@ -66,6 +66,8 @@ def obey(control: Control, progress: Progress, plan: Plan) -> Progress:
             offered = {entry.name: entry for entry in plan.offered}
             if control.team is None or control.policy is None:
                 raise InputError("Name a team and a policy.")
+            if plan.entries[control.team] == EXTERNAL:
+                raise InputError(f"Your own programs fly {control.team} in this run.")
             if control.policy not in offered:
                 hint = suggest(control.policy, offered)
                 raise InputError(f"This run has no policy '{control.policy}'. {hint}")

@@ -24,7 +24,7 @@ def summarise_match(match: Match) -> dict[str, Any]:
         distinct = dict.fromkeys(flown)
         summary[team] |= {
             "policy": ", ".join(entry.name for entry in distinct),
-            "policy_sha256": flown[0].sha256 if len(distinct) == 1 else None,
+            "policy_sha256": (flown[0].sha256 or None) if len(distinct) == 1 else None,
         }
     # An agent that has lost the simulator can tell only this station.
     failsafes = Counter(dict(zip(match.monitor.instances, snapshot.failsafes, strict=False)))

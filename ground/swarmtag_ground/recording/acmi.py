@@ -17,16 +17,18 @@ from swarmtag_ground.recording.reader import Recording
 WESTWARD = 20
 # Commas part properties, bars part an event's fields, and a last backslash joins two lines.
 ESCAPES = str.maketrans({",": "\\,", "\\": "/", "|": "/"})
+QUADROTOR = ("Type=Air+Rotorcraft", "Name=Quadrotor")
 
 
 def write_acmi(recording: Recording, file: TextIO) -> None:
     header, events = recording.header, deque(recording.events)
     began = datetime.fromtimestamp(header.epoch, UTC)
+    sizes = f"{header.scenario.red.size} v {header.scenario.blue.size}"
+    title = f"Tag {sizes}" if header.has_game else f"SITL swarm of {len(header.teams)}"
     file.write(
         "FileType=text/acmi/tacview\nFileVersion=2.2\n"
         f"0,ReferenceTime={began:%Y-%m-%dT%H:%M:%SZ}\n"
-        f"0,DataSource=swarmtag\n0,Title=Tag {header.scenario.red.size} v "
-        f"{header.scenario.blue.size}\n"
+        f"0,DataSource=swarmtag\n0,Title={title}\n"
     )
     damage = recording.damage_by_step()
     told: dict[int, set[str]] = {vehicle: set() for vehicle in header.teams}
@@ -41,8 +43,7 @@ def write_acmi(recording: Recording, file: TextIO) -> None:
             out = current and truth.play_statuses[index] != col.IN_PLAY
             holds = target != col.NOBODY and not (out or truth.over)
             properties = {
-                "Type=Air+Rotorcraft",
-                "Name=Quadrotor",
+                *QUADROTOR,
                 f"CallSign={team} {vehicle}",
                 f"Coalition={team}",
                 f"Color={team.title()}",
@@ -55,6 +56,8 @@ def write_acmi(recording: Recording, file: TextIO) -> None:
                 f"LockedTargetMode={holds:d}",
                 *([f"LockedTarget={vehicles[target]:x}"] if holds else []),
             }
+            if not header.has_game:
+                properties = {*QUADROTOR, f"CallSign=vehicle {vehicle}"}
             changed, told[vehicle] = sorted(properties - told[vehicle]), properties
             lines.append(",".join([f"{vehicle:x}", transforms[index], *changed]))
         while events and events[0].time <= time + 1e-6:

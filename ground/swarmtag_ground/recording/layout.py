@@ -48,7 +48,7 @@ class Header(msgspec.Struct, frozen=True):
     """The models are attachments, each named `<sha256>.onnx`."""
 
     run: str  # the same in each file of one run
-    source: Literal["match", "eval"]
+    source: Literal["match", "eval", "sitl"]
     epoch: Annotated[float, msgspec.Meta(ge=0, le=1e10)]  # Unix time at which the run began
     scenario: Scenario
     seed: int
@@ -58,8 +58,14 @@ class Header(msgspec.Struct, frozen=True):
     versions: dict[str, str]
     format: int = FORMAT
 
+    @property
+    def has_game(self) -> bool:
+        return self.source != "sitl"
+
     def __post_init__(self) -> None:
         instances = [team for team in TEAMS for _ in range(self.scenario.team(team).size)]
+        if not self.has_game:  # it has no teams, and all count as red
+            instances = ["red"] * max(len(self.teams), 1)
         if list(self.teams.values()) != instances or min(self.teams) < 1:
             raise ValueError("the vehicles are not those of the scenario")
 

@@ -82,7 +82,8 @@ def _rows(recording: Recording) -> Iterator[list[object]]:
                     round(truth.held[index], DIGITS),
                     None if target == col.NOBODY else vehicles[target],
                 )
-            row = [time, episode, phase, vehicle, team, *calls, *states[index]]
+            side = team if header.has_game else None
+            row = [time, episode, phase, vehicle, side, *calls, *states[index]]
             row += _report_cells(reports[vehicle], names) if vehicle in reports else []
             yield [*row, *[None] * (len(COLUMNS) - len(row) - 1), damage.get(time)]
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from swarmtag.api.entry_points import About
 from swarmtag_core.game.scenario import Physics, Scenario
+from swarmtag_core.live.plan import AutopilotName
 
 type AnyPath = str | Path
 
@@ -26,6 +27,7 @@ type Expect = Annotated[
     Sequence[str], About("A threshold that must hold, such as 'red.tags>=11'.", "TEST")
 ]
 
+type Autopilot = Annotated[AutopilotName, About("That flies each vehicle.")]
 type FirmwarePath = Annotated[
     AnyPath | None,
     About("The SITL program. Default: $SWARMTAG_ARDUPILOT, $SWARMTAG_PX4 or the PATH.", "PATH"),
@@ -34,6 +36,11 @@ type Parameters = Annotated[
     Sequence[str] | Mapping[str, float], About("Sets one of the firmware's.", "NAME=VALUE")
 ]
 type OpenPorts = Annotated[bool, About("Let ArduPilot open its UDP port, as on macOS.")]
+type FirmwareLogs = Annotated[bool, About("Keep the firmware's own flight logs.")]
+type FleetFile = Annotated[AnyPath | None, About("Boards and their autopilots.", "FILE")]
+type Forward = Annotated[
+    str | None, About("Pass MAVLink to and from another ground station.", "udpout:HOST:PORT")
+]
 
 type PagePort = Annotated[int | None, About("Of the page.", "N", (0, 65_535))]
 type Listen = Annotated[str | None, About("The page's address. Default: 127.0.0.1.", "HOST")]

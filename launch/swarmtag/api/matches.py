@@ -5,15 +5,18 @@ from typing import Annotated, Literal, NoReturn
 
 from swarmtag.api.arguments import (
     AnyPath,
+    Autopilot,
     Episodes,
     Expect,
+    FirmwareLogs,
     FirmwarePath,
+    FleetFile,
+    Forward,
     Headless,
     Listen,
     OpenPorts,
     PagePort,
     Parameters,
-    PolicySource,
     RunsFolder,
     ScenarioSource,
     Seed,
@@ -21,8 +24,12 @@ from swarmtag.api.arguments import (
 )
 from swarmtag.api.entry_points import About, public, takes
 from swarmtag.api.results import Result
-from swarmtag_core.live.plan import MAX_VEHICLES, AutopilotName
+from swarmtag_core.live.plan import MAX_VEHICLES
 from swarmtag_core.policy import CPU_PROVIDER
+
+type MatchPolicy = Annotated[
+    AnyPath, About("A shipped policy, an .onnx file, or external for your own programs.", "POLICY")
+]
 
 
 @dataclass(frozen=True)
@@ -31,17 +38,17 @@ class SimOptions:
 
     scenario: ScenarioSource = "paper"
     _: KW_ONLY
-    red: PolicySource = "champion"
-    blue: PolicySource = "champion"
+    red: MatchPolicy = "champion"
+    blue: MatchPolicy = "champion"
     teams: Teams = None
     seed: Seed = 0
-    autopilot: Annotated[AutopilotName, About("That flies each vehicle.")] = "builtin"
+    autopilot: Autopilot = "builtin"
     firmware: FirmwarePath = None
     parameter: Parameters = ()
     open_ports: OpenPorts = False
-    firmware_logs: Annotated[bool, About("Keep the firmware's own flight logs.")] = False
+    firmware_logs: FirmwareLogs = False
     speed: Annotated[Literal[1, "max"], About("Real time, or lockstep as fast as it goes.")] = 1
-    fleet: Annotated[AnyPath | None, About("Boards and their autopilots.", "FILE")] = None
+    fleet: FleetFile = None
     out: RunsFolder = None
 
 
@@ -50,9 +57,7 @@ class MatchOptions(SimOptions):
     episodes: Episodes = 1
     port: PagePort = None
     listen: Listen = None
-    forward: Annotated[
-        str | None, About("Pass MAVLink to and from another ground station.", "udpout:HOST:PORT")
-    ] = None
+    forward: Forward = None
     headless: Headless = False
     wait: Annotated[bool, About("Leave the start and the end to the operator.")] = False
     expect: Expect = ()

@@ -180,6 +180,8 @@ def _draw(
     from swarmtag.terminal.console import say
     from swarmtag_ground.pictures.episode import read_episode
 
+    if not recording.header.has_game:
+        raise InputError(f"{recording.path} is a SITL swarm's, and has no episode. Use --csv.")
     episode = read_episode(recording, number)
     if figure:
         from swarmtag_ground.pictures.figure import write_figure
@@ -210,7 +212,9 @@ def _verify(recording: Recording) -> Verification:
 
     verification = verify(recording)
     if not (verification.decisions or verification.unchecked or verification.damage):
-        raise InputError(f"{recording.path} holds no decision to verify: play never began.")
+        raise InputError(
+            f"{recording.path} holds no decision to verify: play never began, or no model flew."
+        )
     return verification
 
 

@@ -34,6 +34,7 @@ def choose_firmware(
     assignments: Parameters = (),
     keep_logs: bool = False,
     open_ports: bool = False,
+    has_agents: bool = True,
 ) -> FirmwareChoices:
     """`simulated` and `started_apart` name the autopilots that we start, and the rest."""
     programs = sorted(VARIABLES.keys() & simulated)
@@ -45,7 +46,7 @@ def choose_firmware(
         raise InputError("--parameter needs a run with one kind of firmware. Check --autopilot.")
     return FirmwareChoices(
         {name: str(find_program(name, path)) for name in programs},
-        {name: _read_parameters(name, scenario, assignments) for name in names},
+        {name: _read_parameters(name, scenario, assignments, has_agents) for name in names},
         keep_logs,
         open_ports,
     )
@@ -101,7 +102,9 @@ def find_program(name: str, path: Path | None = None) -> Path:
     return program.resolve()
 
 
-def _read_parameters(name: str, scenario: Scenario, assignments: Parameters) -> dict[str, float]:
+def _read_parameters(
+    name: str, scenario: Scenario, assignments: Parameters, has_agents: bool
+) -> dict[str, float]:
     fixed = {spelling for p in BY_NAME[name].parameters(scenario) for spelling in p.spellings}
     if isinstance(assignments, Mapping):
         assignments = [f"{key}={value}" for key, value in assignments.items()]
@@ -114,7 +117,7 @@ def _read_parameters(name: str, scenario: Scenario, assignments: Parameters) -> 
             value = math.nan
         if not parts or not abs(value) < 2**31:
             raise InputError(f"--parameter is written as NAME=NUMBER, not '{assignment}'.")
-        if parts[1] in fixed:
+        if has_agents and parts[1] in fixed:
             raise InputError(
                 f"{parts[1]} cannot be chosen: what a command means depends on it, so every "
                 "agent sets it."

@@ -1,12 +1,19 @@
 """Turns a command line's choices into a plan, and refuses bad ones before anything starts."""
 
-import itertools
+from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
+from swarmtag.api.entry_points import optional_path
+from swarmtag.api.matches import SimOptions
+from swarmtag.api.swarms import SitlOptions
 from swarmtag.live import ports
+from swarmtag.live.firmware_choices import choose_firmware
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.live.fleet import Fleet, Vehicle
 from swarmtag_core.live.plan import (
+    EXTERNAL,
     LOOPBACK,
     MAX_VEHICLES,
     AutopilotName,
@@ -14,6 +21,7 @@ from swarmtag_core.live.plan import (
     FirmwareChoices,
     Instance,
     Plan,
+    SitlChoices,
 )
 from swarmtag_core.mavlink.transports import listening_end
 
@@ -29,8 +37,7 @@ def check_size(scenario: Scenario) -> None:
 def list_vehicles(scenario: Scenario, fleet: Fleet) -> list[Vehicle]:
     """The fleet's vehicles, with local ones under the lowest free ids to fill each team."""
     check_size(scenario)
-    taken = {vehicle.id for vehicle in fleet.vehicle}
-    free_ids = (number for number in itertools.count(1) if number not in taken)
+    free_ids = _free_ids(fleet)
     vehicles: list[Vehicle] = []
     for team in TEAMS:
         listed = [vehicle for vehicle in fleet.vehicle if vehicle.team == team]
@@ -43,6 +50,53 @@ def list_vehicles(scenario: Scenario, fleet: Fleet) -> list[Vehicle]:
         local = [Vehicle(next(free_ids), team) for _ in range(size - len(listed))]
         vehicles += sorted(listed + local, key=lambda vehicle: vehicle.id)
     return vehicles
+
+
+def list_sitl_vehicles(count: int, fleet: Fleet) -> list[Vehicle]:
+    """Likewise for a SITL swarm, which has no teams: all its vehicles count as red."""
+    if len(fleet.vehicle) > count:
+        raise InputError(f"The fleet lists {len(fleet.vehicle)} vehicles. Raise --vehicles.")
+    if fleet.ground != LOOPBACK or fleet.simulator not in (None, LOOPBACK):
+        raise InputError("A SITL swarm runs on one machine. Take ground and simulator out.")
+    check_external(fleet.vehicle)
+    local = [Vehicle(number, "red") for number in _free_ids(fleet)][: count - len(fleet.vehicle)]
+    listed = [replace(vehicle, team="red") for vehicle in fleet.vehicle]
+    return sorted(listed + local, key=lambda vehicle: vehicle.id)
+
+
+def _free_ids(fleet: Fleet) -> Iterator[int]:
+    taken = {vehicle.id for vehicle in fleet.vehicle}
+    return (number for number in range(1, MAX_VEHICLES + 1) if number not in taken)
+
+
+def check_external(vehicles: Iterable[Vehicle]) -> None:
+    for vehicle in vehicles:
+        if vehicle.host or vehicle.link:
+            raise InputError(
+                f"Vehicle {vehicle.id} is left to your own program, on this machine. Take its "
+                "host and link out of the fleet file."
+            )
+
+
+def check_page_port(port: int | None) -> None:
+    if port and not ports.is_free(port):
+        raise InputError(f"Port {port} is in use. End what holds it, or change --port.")
+
+
+def choose_firmware_for(
+    vehicles: Sequence[Vehicle], scenario: Scenario, options: SimOptions | SitlOptions
+) -> FirmwareChoices:
+    on_controllers = ["px4" for vehicle in vehicles if vehicle.controller]
+    if on_controllers and str(options.speed) not in ("1", "1.0"):
+        raise InputError("A flight controller keeps its own time. Use --speed 1.")
+    started_apart = on_controllers + [v.autopilot or "" for v in vehicles if v.attach]
+    simulated = [
+        v.autopilot or options.autopilot for v in vehicles if not (v.controller or v.attach)
+    ]
+    return choose_firmware(
+        scenario, simulated, started_apart, optional_path(options.firmware), options.parameter,
+        options.firmware_logs, options.open_ports, has_agents=isinstance(options, SimOptions),
+    )  # fmt: skip
 
 
 def make_plan(
@@ -62,12 +116,16 @@ def make_plan(
     forward: str | None = None,
     keys: str | None = None,
     firmware: FirmwareChoices | None = None,
+    vehicles: Sequence[Vehicle] = (),
+    sitl: SitlChoices | None = None,
 ) -> Plan:
     simulator_host = fleet.simulator or fleet.ground
     instances = []
-    for index, vehicle in enumerate(list_vehicles(scenario, fleet)):
+    for index, vehicle in enumerate(vehicles or list_vehicles(scenario, fleet)):
         port = first_port + ports.FIRST_INSTANCE + ports.PORTS_PER_INSTANCE * index
-        link = vehicle.link or f"udpout:{simulator_host if vehicle.host else LOOPBACK}:{port}"
+        external = sitl is not None or entries.get(vehicle.team) == EXTERNAL
+        own_port = port + ports.EXTERNAL * external
+        link = vehicle.link or f"udpout:{simulator_host if vehicle.host else LOOPBACK}:{own_port}"
         flown_by = "px4" if vehicle.controller else vehicle.autopilot or autopilot
         far_end = vehicle.far_end or listening_end(link) or ""
         instances.append(
@@ -76,6 +134,9 @@ def make_plan(
                 link, far_end, port + 1, vehicle.controller, attach=vehicle.attach,
             )
         )  # fmt: skip
+        if external:
+            shared = {"program_port": port, "client_port": own_port + 1}
+            instances[-1] = replace(instances[-1], external=True, **shared)
     return Plan(
         scenario=scenario,
         seed=seed,
@@ -83,7 +144,7 @@ def make_plan(
         lockstep=lockstep,
         instances=tuple(instances),
         entries=entries,
-        offered=tuple(dict.fromkeys((*entries.values(), *offered))),
+        offered=tuple(e for e in dict.fromkeys((*entries.values(), *offered)) if e != EXTERNAL),
         simulator_host=simulator_host,
         simulator_port=first_port + ports.SIMULATOR,
         ground_host=fleet.ground,
@@ -94,4 +155,5 @@ def make_plan(
         firmware=firmware or FirmwareChoices(),
         page_host=page_host or LOOPBACK,
         forward=forward,
+        sitl=sitl,
     )

@@ -8,9 +8,11 @@ from swarmtag_core.errors import InputError
 from swarmtag_core.live.plan import LOOPBACK, MAX_VEHICLES
 
 # Within a block. The first port is held for the whole run, as the claim on the rest.
-SIMULATOR, GROUND, PAGE, FIRST_INSTANCE = 1, 2, 3, 10
+SIMULATOR, GROUND, PAGE, ALL_VEHICLES, FIRST_INSTANCE = 1, 2, 3, 4, 10
 PORTS_PER_INSTANCE = 2  # for the agent and for the operator
-BLOCK = FIRST_INSTANCE + PORTS_PER_INSTANCE * MAX_VEHICLES
+# Where a user's program has the first, the autopilot's own port and the client's lie so far up.
+EXTERNAL = PORTS_PER_INSTANCE * MAX_VEHICLES
+BLOCK = FIRST_INSTANCE + 2 * EXTERNAL
 FIRST_PORT = 15_000
 BLOCKS = range(FIRST_PORT, 32_000 - BLOCK, 1_100)  # below those that the system hands out
 
@@ -18,7 +20,8 @@ BLOCKS = range(FIRST_PORT, 32_000 - BLOCK, 1_100)  # below those that the system
 @contextmanager
 def claim_block(vehicles: int, first: int | None = None) -> Iterator[int]:
     """The first port of a free block: the given one, or any."""
-    size = FIRST_INSTANCE + PORTS_PER_INSTANCE * vehicles
+    end = FIRST_INSTANCE + PORTS_PER_INSTANCE * vehicles
+    offsets = [*range(1, end), *range(FIRST_INSTANCE + EXTERNAL, end + EXTERNAL)]
     for base in BLOCKS if first is None else [first]:
         try:
             claim = socket.create_server((LOOPBACK, base))
@@ -26,7 +29,7 @@ def claim_block(vehicles: int, first: int | None = None) -> Iterator[int]:
             taken: int | None = base
             continue
         with claim:
-            taken = next((port for port in range(base + 1, base + size) if not is_free(port)), None)
+            taken = next((base + offset for offset in offsets if not is_free(base + offset)), None)
             if taken is None:
                 yield base
                 return

@@ -5,7 +5,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from swarmtag_core.errors import SwarmtagError
-from swarmtag_core.live.plan import Plan
+from swarmtag_core.live.plan import Instance, Plan
 
 # What the supervisor imports once for all agents.
 PRELOAD = (__name__, "swarmtag_onboard.agent")
@@ -22,13 +22,16 @@ def simulator(plan: Plan, folder: Path, launcher: Connection) -> None:
         launcher.send(error)
 
 
-def agent(
-    vehicle: int, link: str, simulator: str, ground: str, models: Path, keys: str | None
-) -> None:
+def agent(instance: Instance, simulator: str, ground: str, models: Path, keys: str | None) -> None:
+    if instance.external:
+        from swarmtag_onboard.external_agent import ExternalAgent
+
+        ExternalAgent(instance, simulator, ground, keys).run()
+
     from swarmtag_onboard.agent import Agent
     from swarmtag_onboard.model_source import ModelFolder
 
-    Agent(vehicle, link, simulator, ground, ModelFolder(models), keys).run()
+    Agent(instance.vehicle, instance.link, simulator, ground, ModelFolder(models), keys).run()
 
 
 def ground(plan: Plan, folder: Path, launcher: Connection) -> None:

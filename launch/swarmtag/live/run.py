@@ -7,15 +7,13 @@ from swarmtag.api.entry_points import optional_path
 from swarmtag.api.expectations import OF_A_LIVE_RUN, check_expectations, read_expectations
 from swarmtag.api.matches import MatchOptions
 from swarmtag.api.results import Result
-from swarmtag.live import link_keys, planning, ports, swarm
-from swarmtag.live.firmware_choices import choose_firmware
+from swarmtag.live import external_teams, link_keys, planning, ports, swarm
 from swarmtag.live.run_folder import RunFolder
 from swarmtag.terminal.console import say, warn
 from swarmtag.terminal.scoreboard import scoreboard
-from swarmtag_core.errors import InputError
-from swarmtag_core.game.scenario import TEAMS, Scenario, load_scenario
-from swarmtag_core.live.fleet import Fleet, Vehicle, load_fleet
-from swarmtag_core.live.plan import FirmwareChoices
+from swarmtag_core.game.scenario import TEAMS, load_scenario
+from swarmtag_core.live.fleet import Fleet, load_fleet
+from swarmtag_core.live.plan import EXTERNAL
 from swarmtag_core.storage.folders import new_folder
 from swarmtag_models.policies import SHIPPED, load_policy, policy_path
 
@@ -25,14 +23,16 @@ def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = Fals
     scenario = load_scenario(options.scenario, options.teams)
     fleet = load_fleet(Path(options.fleet)) if options.fleet else Fleet()
     vehicles = planning.list_vehicles(scenario, fleet)
-    sources = dict(zip(TEAMS, (options.red, options.blue), strict=True))
+    chosen = zip(TEAMS, (options.red, options.blue), strict=True)
+    sources = {team: source for team, source in chosen if str(source).lower() != EXTERNAL.name}
+    planning.check_external(vehicle for vehicle in vehicles if vehicle.team not in sources)
     policies = {team: load_policy(source) for team, source in sources.items()}
-    warnings = (line for team in TEAMS for line in policies[team].check_fit(scenario, team))
+    warnings = (line for team in policies for line in policies[team].check_fit(scenario, team))
     for warning in dict.fromkeys(warnings):
         warn(warning)
-    if options.port and not ports.is_free(options.port):
-        raise InputError(f"Port {options.port} is in use. End what holds it, or change --port.")
-    firmware = _choose_firmware(options, scenario, vehicles) if "simulator" in sides else None
+    planning.check_page_port(options.port)
+    simulates = "simulator" in sides
+    firmware = planning.choose_firmware_for(vehicles, scenario, options) if simulates else None
     keys = link_keys.choose_keys(fleet, on_ground="ground" in sides)
 
     # Two sides that are started apart cannot agree on a free block, so theirs is fixed.
@@ -43,9 +43,10 @@ def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = Fals
     )
     with block as first_port, new_folder(optional_path(options.out), "match") as path:
         folder = RunFolder(path)
+        kept = {t: folder.keep_model(policies[t].name, policy_path(sources[t])) for t in sources}
         plan = planning.make_plan(
             scenario,
-            {t: folder.keep_model(policies[t].name, policy_path(sources[t])) for t in TEAMS},
+            dict.fromkeys(TEAMS, EXTERNAL) | kept,
             fleet,
             first_port,
             autopilot=options.autopilot,
@@ -62,6 +63,8 @@ def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = Fals
         )
         folder.write("plan.json", plan)
         say(f"Keeping this run in {path}")
+        if simulates:
+            external_teams.announce(plan, folder)
         try:
             with scoreboard(open_page=not options.headless) as show:
                 result = swarm.fly(plan, folder, sides, show, fleet.boards * start_boards)
@@ -70,20 +73,5 @@ def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = Fals
             if folder.result and not folder.result.as_dict()["finished"]:
                 say(f"The run did not finish. Episodes in its result: {folder.result.episodes}.")
             raise
+    external_teams.check_programs(plan, result)
     return check_expectations(expected, result)
-
-
-def _choose_firmware(
-    options: MatchOptions, scenario: Scenario, vehicles: list[Vehicle]
-) -> FirmwareChoices:
-    on_controllers = ["px4" for vehicle in vehicles if vehicle.controller]
-    if on_controllers and options.speed == "max":
-        raise InputError("A flight controller keeps its own time. Use --speed 1.")
-    started_apart = on_controllers + [v.autopilot or "" for v in vehicles if v.attach]
-    simulated = [
-        v.autopilot or options.autopilot for v in vehicles if not (v.controller or v.attach)
-    ]
-    return choose_firmware(
-        scenario, simulated, started_apart, optional_path(options.firmware), options.parameter,
-        options.firmware_logs, options.open_ports,
-    )  # fmt: skip

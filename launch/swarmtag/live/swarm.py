@@ -77,5 +77,5 @@ def _start_agents(plan: Plan, folder: RunFolder, supervisor: Supervisor) -> None
     hubs = (plan.simulator_address, plan.ground_address)
     for instance in plan.instances:
         if instance.host is None:
-            arguments = (instance.vehicle, instance.link, *hubs, folder.models, plan.keys)
+            arguments = (instance, *hubs, folder.models, plan.keys)
             supervisor.start(f"agent {instance.vehicle}", processes.agent, *arguments)

@@ -12,12 +12,13 @@ from swarmtag_core.live.plan import Instance, Plan
 from swarmtag_sim.builtin import guidance
 from swarmtag_sim.builtin.commander import Commander
 from swarmtag_sim.builtin.port import Port
-from swarmtag_sim.live.backend import parked
+from swarmtag_sim.live.backend import SLICE, parked
 from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics import make_dynamics
 from swarmtag_sim.physics.weather import Draw
 
 ON_THE_MARK = 3.0  # m
+SAG = 0.01  # m that a vehicle may sink into the ground while its motors spin up
 
 
 class BuiltinBackend:
@@ -27,7 +28,8 @@ class BuiltinBackend:
         self, plan: Plan, instances: Sequence[Instance], spawns: np.ndarray, origin: Fix
     ) -> None:
         scenario = plan.scenario
-        self._steps = math.ceil(scenario.clock.period / guidance.STEP - 1e-9)
+        longest = SLICE if plan.sitl else guidance.STEP
+        self._steps = math.ceil(scenario.clock.period / longest - 1e-9)
         self._step = scenario.clock.period / self._steps
         teams = [instance.team for instance in instances]
         self._dynamics = make_dynamics("jsbsim", scenario, len(teams), self._step, teams)
@@ -40,6 +42,8 @@ class BuiltinBackend:
         if scenario.navigation:
             self._navigation = NavigationErrors(scenario.navigation, len(instances))
         self._place(np.arange(len(instances)), spawns, 0)
+        self._flown = 0  # steps of this decision step
+        self._is_prompt = plan.sitl is not None
         self._airborne = np.zeros(len(instances), bool)
         self._commanders = [
             Commander(scenario.for_team(team), origin, state)
@@ -57,19 +61,19 @@ class BuiltinBackend:
         self._sense()
 
     def keep_pace(self, share: float) -> None:
-        """It flies each decision step in one go."""
+        """In a match it flies each decision step in one go. A SITL swarm's programs get answers
+        as they would from firmware."""
+        if self._is_prompt:
+            self._fly_to(share, {})
+            for place in range(len(self._ports)):
+                self.speak(place)
 
     def blow(self, wind: np.ndarray) -> None:
         self._dynamics.blow(wind)
 
     def advance(self, last_frames: Mapping[int, int]) -> None:
-        operator_spoke = self._operators.poll(0)
-        for instance, (agent, operator) in zip(self._instances, self._ports, strict=True):
-            agent.listen(last_frames.get(instance.vehicle))
-            if operator_spoke:
-                operator.listen(None)
-        for _ in range(self._steps):
-            self._fly()
+        self._fly_to(1.0, last_frames)
+        self._flown = 0
 
     def speak(self, place: int) -> int | None:
         agent, operator = self._ports[place]
@@ -79,7 +83,7 @@ class BuiltinBackend:
         return agent.link.last_sent if spoke else None
 
     def armable(self) -> list[bool]:
-        return [not commander.arming_problem() for commander in self._commanders]
+        return [not commander.arming_problem for commander in self._commanders]
 
     def line_up(self, starts: np.ndarray, episode: int) -> None:
         """Set each vehicle exactly on its mark, so that play repeats however staging went."""
@@ -103,12 +107,23 @@ class BuiltinBackend:
             self._navigation.draw(places, draws)
             self._drawn_at[places] = self._time
 
+    def _fly_to(self, share: float, last_frames: Mapping[int, int]) -> None:
+        operator_spoke = self._operators.poll(0)
+        for instance, (agent, operator) in zip(self._instances, self._ports, strict=True):
+            agent.listen(last_frames.get(instance.vehicle))
+            if operator_spoke:
+                operator.listen(None)
+        while self._flown < round(share * self._steps):
+            self._flown += 1
+            self._fly()
+
     def _fly(self) -> None:
         commands = np.array([commander.control() for commander in self._commanders])
-        self._airborne |= commands[:, col.THRUST] > 1
+        lifting = commands[:, col.THRUST] > 1
+        self._airborne |= lifting
         self._dynamics.advance(commands, self._airborne)
         self._time += self._step
-        down = np.flatnonzero(self._airborne & (self.states[:, col.DOWN] >= 0))
+        down = np.flatnonzero(self._airborne & (self.states[:, col.DOWN] >= SAG * lifting))
         if len(down):
             self._airborne[down] = False
             self._dynamics.place(down, parked(self.states[down]))

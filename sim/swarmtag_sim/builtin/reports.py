@@ -144,7 +144,7 @@ def _version(commander: Commander) -> Message:
     )
 
 
-class Report(NamedTuple):
+class Telemetry(NamedTuple):
     build: Callable[[Commander], Message]
     interval: float = math.inf  # s, by default
     group: int | None = None  # the MAV_DATA_STREAM that it belongs to
@@ -152,21 +152,21 @@ class Report(NamedTuple):
 
 STATUS, POSITION = mav.MAV_DATA_STREAM_EXTENDED_STATUS, mav.MAV_DATA_STREAM_POSITION
 REPORTS = {
-    mav.MAVLINK_MSG_ID_HEARTBEAT: Report(_heartbeat, 1.0),
-    mav.MAVLINK_MSG_ID_SYS_STATUS: Report(_system_status, 1.0, STATUS),
-    mav.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: Report(_landed_state, 0.2, STATUS),
-    mav.MAVLINK_MSG_ID_GPS_RAW_INT: Report(_gps, 1.0, STATUS),
-    mav.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: Report(_global_position, 0.2, POSITION),
-    mav.MAVLINK_MSG_ID_LOCAL_POSITION_NED: Report(_local_position, 0.2, POSITION),
-    mav.MAVLINK_MSG_ID_ALTITUDE: Report(_altitude, 1.0, POSITION),
-    mav.MAVLINK_MSG_ID_ATTITUDE: Report(_attitude, 0.2, mav.MAV_DATA_STREAM_EXTRA1),
-    mav.MAVLINK_MSG_ID_ATTITUDE_QUATERNION: Report(
+    mav.MAVLINK_MSG_ID_HEARTBEAT: Telemetry(_heartbeat, 1.0),
+    mav.MAVLINK_MSG_ID_SYS_STATUS: Telemetry(_system_status, 1.0, STATUS),
+    mav.MAVLINK_MSG_ID_EXTENDED_SYS_STATE: Telemetry(_landed_state, 0.2, STATUS),
+    mav.MAVLINK_MSG_ID_GPS_RAW_INT: Telemetry(_gps, 1.0, STATUS),
+    mav.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: Telemetry(_global_position, 0.2, POSITION),
+    mav.MAVLINK_MSG_ID_LOCAL_POSITION_NED: Telemetry(_local_position, 0.2, POSITION),
+    mav.MAVLINK_MSG_ID_ALTITUDE: Telemetry(_altitude, 1.0, POSITION),
+    mav.MAVLINK_MSG_ID_ATTITUDE: Telemetry(_attitude, 0.2, mav.MAV_DATA_STREAM_EXTRA1),
+    mav.MAVLINK_MSG_ID_ATTITUDE_QUATERNION: Telemetry(
         _attitude_quaternion, 0.2, mav.MAV_DATA_STREAM_EXTRA1
     ),
-    mav.MAVLINK_MSG_ID_VFR_HUD: Report(_hud, 1.0, mav.MAV_DATA_STREAM_EXTRA2),
-    mav.MAVLINK_MSG_ID_BATTERY_STATUS: Report(_battery, 2.0, mav.MAV_DATA_STREAM_EXTRA3),
-    mav.MAVLINK_MSG_ID_SYSTEM_TIME: Report(_system_time, 1.0, mav.MAV_DATA_STREAM_EXTRA3),
-    mav.MAVLINK_MSG_ID_HOME_POSITION: Report(_home, 2.0),
-    mav.MAVLINK_MSG_ID_GPS_GLOBAL_ORIGIN: Report(_origin, 2.0),
-    mav.MAVLINK_MSG_ID_AUTOPILOT_VERSION: Report(_version),
+    mav.MAVLINK_MSG_ID_VFR_HUD: Telemetry(_hud, 1.0, mav.MAV_DATA_STREAM_EXTRA2),
+    mav.MAVLINK_MSG_ID_BATTERY_STATUS: Telemetry(_battery, 2.0, mav.MAV_DATA_STREAM_EXTRA3),
+    mav.MAVLINK_MSG_ID_SYSTEM_TIME: Telemetry(_system_time, 1.0, mav.MAV_DATA_STREAM_EXTRA3),
+    mav.MAVLINK_MSG_ID_HOME_POSITION: Telemetry(_home, 2.0),
+    mav.MAVLINK_MSG_ID_GPS_GLOBAL_ORIGIN: Telemetry(_origin, 2.0),
+    mav.MAVLINK_MSG_ID_AUTOPILOT_VERSION: Telemetry(_version),
 }

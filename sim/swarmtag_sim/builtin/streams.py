@@ -1,4 +1,4 @@
-"""Which reports one port sends, and when. No stream outruns the decision steps."""
+"""Which reports one port sends, and when."""
 
 import math
 from collections.abc import Callable

@@ -35,6 +35,8 @@ class AgentMonitor:
                 if vehicle in self._ticks:
                     self._present.add(vehicle)
                     self._count_failsafes(vehicle, answer.failsafes)
+                    if answer.dropped:
+                        self.dropped.add(vehicle)
                     if answer.time == self._ticks[vehicle].time:
                         self._answers[vehicle] = answer
             if len(self._answers) >= len(self._present) and not self._awaited():

@@ -7,6 +7,8 @@ import numpy as np
 
 from swarmtag_core import columns as col
 
+SLICE = 0.02  # s by which autopilots are kept abreast of the wall clock, and of users' programs
+
 
 class Backend(Protocol):
     """It is made with its instances, and starts with each vehicle on the ground below its start."""

@@ -1,6 +1,7 @@
 """Chooses the backend for each instance."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,25 @@ def group_instances(instances: Sequence[Instance]) -> list[list[int]]:
     waiting, come last."""
     kinds = [(instance.controller is not None, instance.autopilot) for instance in instances]
     return [[i for i, own in enumerate(kinds) if own == kind] for kind in sorted(set(kinds))]
+
+
+def open_backends(
+    stack: ExitStack,
+    plan: Plan,
+    spawns: np.ndarray,
+    origin: Fix,
+    folder: Path,
+    tell: Callable[[str], None],
+    on_wait: Callable[[], object] = lambda: None,
+) -> list[tuple[Backend, list[int]]]:
+    """Every backend of the plan, each with the indices of its instances. `stack` closes them."""
+    backends = []
+    for indices in group_instances(plan.instances):
+        instances = [plan.instances[i] for i in indices]
+        backend = make_backend(plan, instances, spawns[indices], origin, folder, tell, on_wait)
+        stack.callback(backend.close)
+        backends.append((backend, indices))
+    return backends
 
 
 def make_backend(

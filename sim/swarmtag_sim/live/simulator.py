@@ -18,12 +18,11 @@ from swarmtag_core.live.messages import Direction, Snapshot, pack_array
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.live.sockets import SIMULATOR, Spoke
 from swarmtag_sim.live.agent_monitor import PATIENCE, PROBE, AgentMonitor
-from swarmtag_sim.live.backend import Backend, parked
-from swarmtag_sim.live.backend_factory import group_instances, make_backend
+from swarmtag_sim.live.backend import SLICE, parked
+from swarmtag_sim.live.backend_factory import open_backends
 from swarmtag_sim.live.game import Game
 
 ORIGIN_SPREAD = 100  # m either way
-SLICE = 0.02  # s by which firmware is kept abreast of the wall clock
 LEAST_SHARE = 0.75  # of a decision step, which agents get to answer in however late their ticks are
 GROUND_LAG = 5  # decision steps by which lockstep may lead the ground station
 
@@ -53,16 +52,12 @@ class Simulator(ExitStack):
         self._play_wall_seconds = self._episode_wall_seconds = 0.0
 
         self._states = parked(start_states(plan.scenario, plan.seed, 0))
-        self._backends: list[tuple[Backend, list[int]]] = []
         self._game.warm_up(self._states)
         self._told = self._snapshot()
         with ExitStack() as backends:
-            for indices in group_instances(plan.instances):
-                instances = [plan.instances[i] for i in indices]
-                spawns = self._states[indices]
-                backend = make_backend(plan, instances, spawns, origin, folder, tell, self._repeat)
-                backends.callback(backend.close)
-                self._backends.append((backend, indices))
+            self._backends = open_backends(
+                backends, plan, self._states, origin, folder, tell, self._repeat
+            )
             self.push(backends.pop_all())
         places = {
             i: (backend, place)

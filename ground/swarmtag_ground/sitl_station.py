@@ -1,0 +1,78 @@
+"""The ground process of a SITL swarm. It records and shows the vehicles, and directs nothing."""
+
+import math
+import secrets
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NoReturn
+
+from swarmtag_core.game.results import versions
+from swarmtag_core.live.messages import NO_EPISODE, Direction, SitlStep
+from swarmtag_core.live.plan import Plan
+from swarmtag_core.live.sockets import SIMULATOR, Hub
+from swarmtag_ground.control.status import Alert, Status
+from swarmtag_ground.page.live import LiveFeed, LiveState
+from swarmtag_ground.page.scenes import PAST
+from swarmtag_ground.page.server import PageServer
+from swarmtag_ground.recording.layout import Header
+from swarmtag_ground.recording.reader import Step
+from swarmtag_ground.recording.recorder import BATCH_SECONDS, Recorder
+
+VIEW_GAP = 0.1  # s of wall time
+
+
+class SitlStation:
+    def __init__(self, plan: Plan, folder: Path, stack: ExitStack) -> None:
+        header = Header(
+            secrets.token_hex(8),
+            "sitl",
+            time.time(),
+            plan.scenario,
+            plan.seed,
+            {instance.vehicle: instance.team for instance in plan.instances},
+            sorted({instance.autopilot for instance in plan.instances}),
+            (),
+            versions("jsbsim", "pymavlink"),
+        )
+        self._steps: deque[Step] = deque(maxlen=plan.scenario.clock.steps_in(PAST))
+        self._heard, self._problem = 0.0, ""
+        self._feed = LiveFeed(header, self._view())
+        self._hub = stack.enter_context(closing(Hub(plan.ground_address, SitlStep)))
+        page = PageServer(self._feed, plan.page_host, plan.page_port, secrets.token_hex())
+        self.url = stack.enter_context(closing(page)).url
+        self._recorder = stack.enter_context(closing(Recorder(folder, header)))
+
+    def run(self, warn: Callable[[str], object]) -> NoReturn:
+        viewed = recorded = -math.inf
+        while True:
+            self._hub.wait(VIEW_GAP)
+            for _, step in self._hub.receive():
+                self._keep(step)
+            if self._steps:
+                self._hub.send(SIMULATOR, Direction("play", NO_EPISODE, seen=self._steps[-1].time))
+            if self._problem != self._recorder.problem:
+                self._problem = self._recorder.problem
+                warn(self._problem)
+            if (now := time.monotonic()) - viewed >= VIEW_GAP:
+                viewed = now
+                self._feed.publish(self._view())
+            if now - recorded >= BATCH_SECONDS:
+                recorded = now
+                self._recorder.hand_over()
+
+    def _keep(self, step: SitlStep) -> None:
+        now, batch = step.truth.time, self._recorder.batch
+        if not self._steps or now > self._steps[-1].time:
+            batch.snapshots.append(step.truth)
+            batch.reports += [(now, *each) for each in step.reports.items()]
+            self._steps.append(Step(now, step.truth, step.reports, None))
+            self._heard = time.time()
+
+    def _view(self) -> LiveState:
+        alerts = [Alert(self._problem)] if self._problem else []
+        status = Status("play", 0, 0, {}, alerts=alerts)
+        reports = self._steps[-1].reports if self._steps else {}
+        return LiveState(tuple(self._steps), reports, status, (), 0, self._heard)
