@@ -84,4 +84,5 @@ if __name__ == "__main__":
     parser.add_argument("--set", action="append", default=[])
     parser.add_argument("--learner", action="append", default=[])
     options = parser.parse_args()
-    main(options.folder, options.set, ["mappo", "cb-mappo", "cb-mappo-sampled", *options.learner])
+    ours = ["mappo", "mappo-shared", "cb-mappo", "cb-mappo-sampled"]
+    main(options.folder, options.set, [*ours, *options.learner])

@@ -69,6 +69,14 @@ def test_the_baseline_is_blind_to_the_vehicles_own_action_alone(small_run, algor
     assert abs(other[1] - baseline[1]) > 1e-4  # a team-mate's baseline does see it
 
 
+@pytest.mark.parametrize(("algorithm", "shared"), [("mappo-shared", True), ("mappo", False)])
+def test_only_the_papers_control_gives_a_whole_team_one_value(small_run, algorithm, shared):
+    learner, _, _, batches = play(small_run(blue=algorithm), steps=1)
+    values = learner.critic.value(next(batches.in_order(1))).view(-1, 3)  # a row for each frame
+    assert bool(values.std(1).max() < 1e-6) == shared
+    assert values[:, 0].std() > 1e-3
+
+
 def test_vehicles_that_are_out_change_no_value(small_run):
     learner, rollout, experience, batches = play(small_run(blue="cb-mappo"))
     assert not rollout.in_play.all()

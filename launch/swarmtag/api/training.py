@@ -14,7 +14,9 @@ from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TEAMS, Physics, TeamName, load_scenario
 from swarmtag_models.compute.extras import require_extra
 
-LEARNERS = "cb-mappo, cb-mappo-sampled, mappo, ippo, your own module:Learner, or a frozen POLICY."
+LEARNERS = (
+    "cb-mappo, cb-mappo-sampled, mappo, mappo-shared, ippo, module:Learner or a frozen POLICY."
+)
 
 
 class TrainingRun(Outcome):

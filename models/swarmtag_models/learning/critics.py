@@ -40,9 +40,11 @@ class CentralCritic(LocalCritic):
     """MAPPO's V_i(s). Each arena is encoded once, as a sum over each team's vehicles in play."""
 
     token_size: ClassVar[int] = TOKEN_SIZE
+    per_vehicle: ClassVar[bool] = True
 
     def __init__(self, inputs: int, network: Network) -> None:
-        super().__init__(inputs + TOKEN_SIZE + 2 * network.summary, network)
+        own = inputs + TOKEN_SIZE if self.per_vehicle else 0
+        super().__init__(own + 2 * network.summary, network)
         self.encoder = perceptron(self.token_size, [network.summary])
         self.marker_encoder: nn.Module | None = None
 
@@ -52,17 +54,25 @@ class CentralCritic(LocalCritic):
     def inputs(self, batch: Batch) -> Tensor:
         codes = self.encoder(batch.tokens[..., : self.token_size])
         teams = (batch.shares @ codes).flatten(1).index_select(0, batch.frame)
-        # The vehicle is taken out of its team's sum, and its action with it.
-        place = batch.frame * codes.shape[1] + batch.vehicle
-        share = batch.shares[batch.frame, 0, batch.vehicle, None]
-        own = codes.flatten(0, 1).index_select(0, place) * share
         mates, opponents = teams.chunk(2, 1)
         if self.marker_encoder and batch.markers is not None:
             present = batch.markers[..., col.PRESENT :]
             pooled = (self.marker_encoder(batch.markers) * present).mean(1)
             opponents = opponents + pooled.index_select(0, batch.frame)
+        if not self.per_vehicle:
+            return torch.cat([mates, opponents], 1)
+        # The vehicle is taken out of its team's sum, and its action with it.
+        place = batch.frame * codes.shape[1] + batch.vehicle
+        share = batch.shares[batch.frame, 0, batch.vehicle, None]
+        own = codes.flatten(0, 1).index_select(0, place) * share
         token = batch.tokens.flatten(0, 1).index_select(0, place)[:, :TOKEN_SIZE]
         return torch.cat([batch.features, token, mates - own, opponents], 1)
+
+
+class SharedCritic(CentralCritic):
+    """The paper's control: one V(s) for the whole team."""
+
+    per_vehicle = False
 
 
 class CounterfactualCritic(CentralCritic):

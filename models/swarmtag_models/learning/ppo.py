@@ -17,6 +17,7 @@ from swarmtag_models.learning.critics import (
     CounterfactualCritic,
     LocalCritic,
     SampledCritic,
+    SharedCritic,
 )
 from swarmtag_models.learning.learner import Decision, Experience, Learner, Rollout, Setup
 from swarmtag_models.learning.optimiser import SharedAdam
@@ -177,6 +178,10 @@ class Ippo(Learner):
 
 class Mappo(Ippo):
     critic_class = CentralCritic
+
+
+class SharedMappo(Ippo):
+    critic_class = SharedCritic
 
 
 class CbMappo(Ippo):

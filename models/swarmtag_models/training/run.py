@@ -20,7 +20,7 @@ from swarmtag_models.actor import Actor
 from swarmtag_models.compute.torch_state import mixed_seed, seeded
 from swarmtag_models.learning.learner import Learner, Setup
 from swarmtag_models.learning.peers import Peers
-from swarmtag_models.learning.ppo import CbMappo, Ippo, Mappo, SampledCbMappo
+from swarmtag_models.learning.ppo import CbMappo, Ippo, Mappo, SampledCbMappo, SharedMappo
 from swarmtag_models.policies import SHIPPED, load_policy
 from swarmtag_models.recipe import Recipe
 from swarmtag_sim.physics import Physics
@@ -28,6 +28,7 @@ from swarmtag_sim.physics import Physics
 ALGORITHMS: dict[str, type[Learner]] = {
     "cb-mappo": CbMappo,
     "mappo": Mappo,
+    "mappo-shared": SharedMappo,
     "ippo": Ippo,
     "cb-mappo-sampled": SampledCbMappo,
 }
