@@ -13,6 +13,7 @@ from swarmtag.api.comparison import Comparison, compare
 from swarmtag.api.doctor import Diagnosis, doctor
 from swarmtag.api.evaluation import evaluate
 from swarmtag.api.experiments import StudyResult, league, study
+from swarmtag.api.exploits import Exploitability, exploit
 from swarmtag.api.game import load_scenario, vector_env
 from swarmtag.api.matches import agent, ground, match, sim
 from swarmtag.api.operating import Confirmation, control
@@ -35,6 +36,7 @@ __all__ = [
     "Contact",
     "Diagnosis",
     "Endpoint",
+    "Exploitability",
     "ExternalVehicle",
     "FleetResult",
     "InputError",
@@ -58,6 +60,7 @@ __all__ = [
     "control",
     "doctor",
     "evaluate",
+    "exploit",
     "export",
     "flash",
     "ground",
