@@ -51,14 +51,17 @@ class StudyResult(Outcome):
         scores = Table("", "red's tags", "blue's tags", "red's wins", "median seed")
         scores.add_column("fewest episodes")
         scores.columns[0].overflow = "fold"
-        scores.caption = "Means across seeds, with 95% intervals"
+        scores.caption = "Means and interquartile means (IQM) across seeds, with 95% intervals"
         for group in self._groups:
             if failsafes := sum(n for team in TEAMS for n in group.values(team, "failsafes")):
                 scores.caption += f"\nFailsafes in {group.label}: {failsafes:,.0f}"
+            tags = (
+                f"{group.estimate(team, 'tags'):.2f}\nIQM {group.iqm(team, 'tags'):.2f}"
+                for team in TEAMS
+            )
             scores.add_row(
                 group.label,
-                f"{group.estimate('red', 'tags'):.2f}",
-                f"{group.estimate('blue', 'tags'):.2f}",
+                *tags,
                 f"{group.estimate('red', 'wins').mean:.0%}",
                 str(group.median.trial.run.seed),
                 f"{min(outcome.result.trained_episodes for outcome in group.outcomes):,}",
@@ -129,6 +132,7 @@ def _report(design: Study, trials: Sequence[Trial], out: Path, jobs: Rows) -> St
     from swarmtag_core.storage.spreadsheet import write_csv
     from swarmtag_models.experiments.study.claims import paper_claims
     from swarmtag_models.experiments.study.figures import draw_study
+    from swarmtag_models.experiments.study.latex import write_latex
     from swarmtag_models.experiments.study.results import gather, write_tables
     from swarmtag_models.experiments.study.trial import load_result
 
@@ -143,6 +147,7 @@ def _report(design: Study, trials: Sequence[Trial], out: Path, jobs: Rows) -> St
         write_tables(groups, design.axis, out)
         if claims:
             write_csv(out / "claims.csv", [claim._asdict() for claim in claims])
+        write_latex(groups, claims, out)
         draw_study(groups, design.axis, out / "figures")
     say(f"Wrote the tables and figures in {out}.")
     return report

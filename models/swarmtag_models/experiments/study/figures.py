@@ -1,102 +1,191 @@
 """Draws a study: the six panels of the paper's Figure 1 for each arm, and all arms side by side."""
 
 import io
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import Circle
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle, Patch
 from matplotlib.ticker import EngFormatter
 
 from swarmtag_core import columns as col
-from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.game.scenario import TEAMS, TeamName
 from swarmtag_core.storage.files import explained, write_whole
 from swarmtag_models.experiments.study.results import Estimate, FinishedTrial, Group
 
+WIDTH = 7.0  # inches: both columns of a paper, so that the text is printed at its own size
+DPI, MOST_PIXELS = 300, 16_000  # the latter along a side
+STYLE: dict[Any, Any] = {
+    "font.size": 7,
+    "axes.titlesize": 8,
+    "figure.titlesize": 8,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.alpha": 0.3,
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "text.parse_math": False,  # names are the user's
+    "text.usetex": False,
+}
 PANELS = {
-    "reward": "Reward for a vehicle in a match",
-    "tags": "Tags in a match",
+    "reward": "Reward per vehicle and match",
+    "tags": "Tags per match",
     "survival": "Share in play at the end",
     "actor_loss": "Actor loss",
     "critic_loss": "Critic loss",
 }
-END_MARKS = {col.IN_PLAY: "o", col.TAGGED: "x", col.LEFT_ARENA: "s"}
+END_MARKS = {
+    col.IN_PLAY: ("o", "in play at the end"),
+    col.TAGGED: ("x", "tagged"),
+    col.LEFT_ARENA: ("s", "left the arena"),
+}
+# Lines differ in dashes too, for print in grey. The arms' colours are Okabe and Ito's.
+TEAM_LINES = {"red": ("tab:red", "-"), "blue": ("tab:blue", "--")}
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+DASHES = ("-", "--", "-.", ":")
+SEED, MEAN, IQM = (
+    dict[str, Any](marker=marker, linestyle="", fillstyle=fill)
+    for marker, fill in (("|", "full"), ("o", "none"), ("D", "full"))
+)
+END: dict[str, Any] = {"markersize": 3.5, "markeredgewidth": 0.8, "fillstyle": "none"}
+BAND = 0.15  # opacity
+LABEL_LETTERS = 32  # in a line
 
 
 def draw_study(groups: Sequence[Group], axis: str, folder: Path) -> None:
     with explained(folder):
         folder.mkdir(exist_ok=True)
-    for group in groups:
-        _save(_six_panels(group, axis), folder / f"arm-{group.label}")
-    _save(_comparison(groups, axis), folder / "comparison")
+    with rc_context(STYLE):
+        for group in groups:
+            _save(six_panels(group, axis), folder / f"arm-{group.label}")
+        _save(comparison(groups, axis), folder / "comparison")
 
 
 def _save(figure: Figure, stem: Path) -> None:
+    dpi = min(DPI, MOST_PIXELS / figure.get_figheight())
     for suffix in ("png", "pdf"):
-        figure.savefig(picture := io.BytesIO(), format=suffix, dpi=100)
+        figure.savefig(picture := io.BytesIO(), format=suffix, dpi=dpi)
         write_whole(Path(f"{stem}.{suffix}"), picture.getvalue())
+        figure.set_layout_engine("none")  # it is laid out now, and that is most of the cost
 
 
-def _six_panels(group: Group, axis: str) -> Figure:
-    figure = Figure(figsize=(12, 7), layout="constrained")
+def six_panels(group: Group, axis: str) -> Figure:
+    figure = Figure(figsize=(WIDTH, 4.7), layout="constrained")
     scene, *panels = figure.subplots(2, 3, squeeze=False).flat
     _draw_scene(scene, group.median)
-    run = group.median.trial.run
-    for axes, (name, title) in zip(panels, PANELS.items(), strict=True):
+    run, key = group.median.trial.run, dict[str, Artist]()
+    for axes, letter, (name, title) in zip(panels, "bcdef", PANELS.items(), strict=True):
         for team in TEAMS:
-            label = f"{run.scenario.team(team).size} {team}: {Path(run.side(team)).name}"
-            _draw_curve(axes, group.curve(team, name), f"tab:{team}", label)
-        _dress(axes, title, axis)
-    for text in panels[1].legend().get_texts():
-        text.set_parse_math(False)
-    seeds = len(group.outcomes)
-    figure.suptitle(f"{group.label}: means of {seeds} seeds in training, with 95% intervals")
+            label = _wrapped(f"{run.scenario.team(team).size} {team}: {Path(run.side(team)).name}")
+            key[label] = _draw_curve(axes, group.curve(team, name), *TEAM_LINES[team])
+        _dress(axes, f"({letter}) {title}", axis)
+    if (seeds := len(group.outcomes)) > 1:
+        key[f"95% interval of the mean of {seeds} seeds"] = _band()
+    key |= {"start": _mark(marker=".", linestyle="", markersize=2)}
+    key |= {
+        words: _mark(marker=marker, linestyle="", **END) for marker, words in END_MARKS.values()
+    }
+    _legend(figure, key, columns=4)
+    figure.suptitle(textwrap.fill(group.title, 100))
     return figure
 
 
-def _comparison(groups: Sequence[Group], axis: str) -> Figure:
-    figure = Figure(figsize=(12, max(7, 0.5 * len(groups))), layout="constrained")
-    rows = figure.subplots(2, 2, squeeze=False)
-    physics = groups[0].median.trial.scoring.physics
-    for team, (curves, scores) in zip(TEAMS, rows, strict=True):
-        for place, group in enumerate(groups):
-            colour, (mean, low, high) = f"C{place}", group.estimate(team, "tags")
-            _draw_curve(curves, group.curve(team, "tags"), colour, group.label)
-            seeds = group.values(team, "tags")
-            scores.plot(seeds, [place] * len(seeds), "|", color=colour)
-            error = None if low is None or high is None else [[mean - low], [high - mean]]
-            scores.errorbar(mean, place, xerr=error, fmt="o", color=colour, capsize=6)
-        _dress(curves, f"{team.title()}'s tags in training", axis)
-        scores.set_yticks(range(len(groups)), [group.label for group in groups])
-        scores.set_ylim(len(groups) - 0.5, -0.5)
-        scores.set_title(f"Scored on {physics}: seeds, mean and 95% interval", fontsize="medium")
-        scores.grid(alpha=0.3, axis="x")
+def comparison(groups: Sequence[Group], axis: str) -> Figure:
+    labels = [_wrapped(group.title) for group in groups]
+    lines = max(label.count("\n") + 1 for label in labels)
+    columns = min(len(groups) + 1, 3)
+    heights = (
+        2.2 + 0.14 * lines * (len(groups) // columns + 1),
+        0.9 + max(0.32, 0.13 * lines) * len(groups),
+    )
+    figure = Figure(figsize=(WIDTH, sum(heights)), layout="constrained")
+    training, scoring = figure.subfigures(2, squeeze=False, height_ratios=heights).flat
+    styles = list(zip(groups, labels, cycle(COLOURS), cycle(DASHES)))
+    key = dict[str, Artist]()
+    for team, letter, axes in zip(TEAMS, "ab", training.subplots(1, 2), strict=True):
+        for group, label, colour, dashes in styles:
+            key[label] = _draw_curve(axes, group.curve(team, "tags", Estimate.iqm), colour, dashes)
+        _dress(axes, f"({letter}) {team.title()}'s tags in training, IQM", axis)
+        axes.set_ylabel("Tags per match")
+    _legend(training, key | {"95% bootstrap interval": _band()}, columns)
+
+    for team, letter, axes in zip(TEAMS, "cd", scoring.subplots(1, 2, sharey=True), strict=True):
+        for place, (group, _, colour, _) in enumerate(styles):
+            _draw_scores(axes, group, team, place, colour)
+        physics = groups[0].median.trial.scoring.physics
+        axes.set_title(f"({letter}) {team.title()}'s tags, scored on {physics}", loc="left")
+        axes.set(xlabel="Tags per match", ylim=(len(groups) - 0.5, -0.5))
+        axes.set_yticks(range(len(groups)), labels)
+        axes.grid(axis="x")
+    marks = {
+        "one seed": _mark(**SEED),
+        "mean, with 95% interval": _mark(**MEAN | {"linestyle": "-"}),
+        "interquartile mean (IQM), with 95% bootstrap interval": _mark(**IQM | {"linestyle": "-"}),
+    }
+    _legend(scoring, marks, len(marks))
     return figure
 
 
-def _draw_curve(axes: Axes, curve: dict[int, Estimate], colour: str, label: str) -> None:
-    mean, low, high = np.array([*curve.values()], float).reshape(-1, 3).T
-    axes.plot([*curve], mean, color=colour, label=label)
-    axes.fill_between([*curve], low, high, color=colour, alpha=0.2, linewidth=0)
+def _draw_scores(axes: Axes, group: Group, team: TeamName, place: int, colour: str) -> None:
+    seeds = group.values(team, "tags")
+    axes.plot(seeds, [place - 0.27] * len(seeds), color=colour, **SEED)
+    estimates = (group.estimate(team, "tags"), 0, MEAN), (group.iqm(team, "tags"), 0.27, IQM)
+    for (centre, low, high), offset, style in estimates:
+        axes.plot(np.array([low, high], float), [place + offset] * 2, color=colour, linewidth=0.9)
+        axes.plot(centre, place + offset, color=colour, **style)
 
 
-def _dress(axes: Axes, title: str, axis: str) -> None:
-    axes.set_title(title, fontsize="medium")
-    axes.set_xlabel(axis.title())
-    axes.xaxis.set_major_formatter(EngFormatter())
-    axes.grid(alpha=0.3)
+def _draw_curve(axes: Axes, curve: dict[int, Estimate], colour: str, dashes: str) -> Line2D:
+    centre, low, high = np.array([*curve.values()], float).reshape(-1, 3).T
+    axes.fill_between([*curve], low, high, color=colour, alpha=BAND, linewidth=0)
+    marker = "." if len(curve) == 1 else ""
+    return axes.plot([*curve], centre, color=colour, linestyle=dashes, marker=marker)[0]
 
 
 def _draw_scene(axes: Axes, outcome: FinishedTrial) -> None:
     radius = outcome.trial.run.scenario.arena.radius
-    axes.add_patch(Circle((0, 0), radius, fill=False, color="grey"))
+    axes.add_patch(Circle((0, 0), radius, fill=False, color="grey", linewidth=0.6))
     for track in outcome.result.scene:
         north, east, _ = np.array(track.places).T
-        style: dict[str, Any] = {"color": f"tab:{track.team}", "markersize": 4, "linewidth": 0.8}
-        axes.plot(east, north, marker=END_MARKS.get(track.play_status), markevery=[-1], **style)
-    axes.set(aspect="equal", xlabel="East, m", ylabel="North, m")
-    title = f"A match of seed {outcome.trial.run.seed}, the median (x: tagged)"
-    axes.set_title(title, fontsize="medium")
+        colour, dashes = TEAM_LINES[track.team]
+        axes.plot(east, north, color=colour, linestyle=dashes, linewidth=0.5)
+        axes.plot(east[0], north[0], ".", color=colour, markersize=2)
+        marker, _ = END_MARKS[track.play_status]
+        axes.plot(east[-1], north[-1], marker, color=colour, **END)
+    axes.set(aspect="equal", xlabel="East (m)", ylabel="North (m)")
+    axes.set_title(f"(a) A match of seed {outcome.trial.run.seed} (median)", loc="left")
+
+
+def _dress(axes: Axes, title: str, axis: str) -> None:
+    axes.set_title(title, loc="left")
+    axes.set_xlabel(axis.title())
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid()
+
+
+def _legend(figure: FigureBase, key: Mapping[str, Artist], columns: int) -> None:
+    figure.legend(key.values(), key.keys(), loc="outside lower center", ncols=columns)
+
+
+def _mark(**style: Any) -> Line2D:
+    return Line2D([], [], color="dimgrey", linewidth=0.9, **style)
+
+
+def _band() -> Patch:
+    return Patch(color="black", alpha=BAND, linewidth=0)
+
+
+def _wrapped(label: str) -> str:
+    return textwrap.fill(label, LABEL_LETTERS, break_on_hyphens=False)

@@ -1,6 +1,6 @@
 """Gathers finished trials into figures across seeds, and writes them as tidy tables."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from swarmtag_core.game.results import FIGURES, figure_bounds
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.storage.spreadsheet import write_csv
 from swarmtag_models.experiments.study.design import Trial
+from swarmtag_models.experiments.study.iqm import interquartile_mean, iqm_interval
 from swarmtag_models.experiments.study.trial import GAINS, TrialResult
 from swarmtag_models.training.metrics import Line, read_metrics
 
@@ -28,7 +29,7 @@ Curve = dict[int, float]  # samples or episodes: the mean since the point before
 
 
 class Estimate(NamedTuple):
-    """A mean across seeds, with its 95% interval if there are several."""
+    """A mean across seeds, or an interquartile one, with its 95% interval if there are several."""
 
     mean: float
     low: float | None
@@ -40,9 +41,18 @@ class Estimate(NamedTuple):
         interval = mean_interval(values, bounds) if len(values) > 1 else None
         return cls(fmean(values), *(interval or (None, None)))
 
+    @classmethod
+    def iqm(cls, values: Iterable[float], bounds: Bounds) -> Estimate:
+        values = list(values)
+        interval = iqm_interval(values, bounds) if len(values) > 1 else None
+        return cls(float(interquartile_mean(values)), *(interval or (None, None)))
+
     def __format__(self, style: str) -> str:
         interval = "" if self.low is None else f" ({self.low:{style}} to {self.high:{style}})"
         return f"{self.mean:{style}}{interval}"
+
+
+type Estimator = Callable[[Iterable[float], Bounds], Estimate]
 
 
 class FinishedTrial(NamedTuple):
@@ -56,6 +66,11 @@ class Group(NamedTuple):
 
     label: str
     outcomes: list[FinishedTrial]
+
+    @property
+    def title(self) -> str:
+        """The label, with room for a line to break."""
+        return self.label.replace(",", ", ")
 
     def values(self, team: TeamName, figure: str) -> list[float]:
         scored = (outcome.result.figures[team] for outcome in self.outcomes)
@@ -73,12 +88,17 @@ class Group(NamedTuple):
     def estimate(self, team: TeamName, figure: str) -> Estimate:
         return Estimate.of(self.values(team, figure), self.bounds(team, figure))
 
-    def curve(self, team: TeamName, figure: str) -> dict[int, Estimate]:
+    def iqm(self, team: TeamName, figure: str) -> Estimate:
+        return Estimate.iqm(self.values(team, figure), self.bounds(team, figure))
+
+    def curve(
+        self, team: TeamName, figure: str, estimate: Estimator = Estimate.of
+    ) -> dict[int, Estimate]:
         """At the points that every seed reached."""
         curves = [outcome.curves.get((team, figure), {}) for outcome in self.outcomes]
         common = [x for x in curves[0] if all(x in curve for curve in curves)]
         bounds = self.bounds(team, figure)
-        return {x: Estimate.of((curve[x] for curve in curves), bounds) for x in common}
+        return {x: estimate((curve[x] for curve in curves), bounds) for x in common}
 
     @property
     def median(self) -> FinishedTrial:
@@ -161,4 +181,6 @@ def _summary_rows(group: Group) -> Iterator[dict[str, Any]]:
     for team, figures in result.figures.items():
         for figure in figures:
             row = {"team": team, "figure": figure, **group.estimate(team, figure)._asdict()}
-            yield _keys(trial) | row | {"seeds": len(group.values(team, figure))}
+            row["seeds"] = len(group.values(team, figure))
+            row |= zip(("iqm", "iqm_low", "iqm_high"), group.iqm(team, figure), strict=True)
+            yield _keys(trial) | row
