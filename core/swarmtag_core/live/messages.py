@@ -111,7 +111,7 @@ class Report(Wire, frozen=True):
     armed: bool
     policy: str  # SHA-256 of the loaded model
     state_age: float | None  # s since the autopilot last gave its state
-    link_loss: float  # share of the autopilot's frames
+    link_loss: float | None  # share of the autopilot's frames; an evaluation has no link
     failsafes: int
     own: bytes = b""  # [OWN_SIZE], the autopilot's estimate
     decision: Inference | None = None

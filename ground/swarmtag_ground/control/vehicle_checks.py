@@ -78,7 +78,7 @@ class VehicleChecks(NamedTuple):
         excused = ("arming",) if settled else ("connecting", "checking", "arming")
         if report.problem and report.phase not in excused:
             return report.problem
-        lossy = report.link_loss > LOSSY
+        lossy = (report.link_loss or 0) > LOSSY
         return f"over {LOSSY:.0%} of its autopilot's messages are lost" if lossy else ""
 
     def _delay(self, vehicle: int) -> str:

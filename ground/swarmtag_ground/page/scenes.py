@@ -41,7 +41,7 @@ class Row(msgspec.Struct, array_like=True):
     phase: str
     mode: str
     link_age: float | None  # s since the autopilot gave the newest state that has reached here
-    link_loss: float
+    link_loss: float | None
     policy: str
     inference: float | None  # s
 
@@ -96,7 +96,7 @@ def _row(report: Report, due: float) -> Row:
         report.phase,
         report.mode if report.armed else "disarmed",
         age,
-        round(report.link_loss, 3),
+        report.link_loss and round(report.link_loss, 3),
         report.policy[:12],
         round(report.decision.seconds, 6) if report.decision else None,
     )

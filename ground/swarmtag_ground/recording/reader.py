@@ -239,6 +239,8 @@ class Recording:
                 message = msgspec.msgpack.decode(data, type=layout.TYPES[channel])
                 if channel == layout.AGENTS and vehicles is not None:
                     message = {vehicle: message[vehicle] for vehicle in message.keys() & vehicles}
+                if channel == layout.AGENTS and self.header.source == "eval":
+                    message = {vehicle: _unlinked(report) for vehicle, report in message.items()}
             if fits(message, self.header):
                 offset = self._parts[file].offset
                 return _delayed(message, offset / 1e9) if offset else message
@@ -286,6 +288,11 @@ def _files_of(path: Path) -> list[Path]:
         return [path]
     files = sorted(path.glob(layout.PATTERN), key=layout.file_number)
     return files or sorted(path.glob(layout.EPISODE_PATTERN), key=lambda f: (len(f.name), f.name))
+
+
+def _unlinked(report: Report) -> Report:
+    """An evaluation has no autopilot and no link, but format 1 holds figures for them."""
+    return msgspec.structs.replace(report, mode="", state_age=None, link_loss=None)
 
 
 def _delayed(message: Any, seconds: float) -> Any:

@@ -91,7 +91,7 @@ def _rows(recording: Recording) -> Iterator[list[object]]:
 def _report_cells(report: Report, names: dict[str, str]) -> list[object]:
     words = (report.phase, report.mode, names.get(report.policy, report.policy), report.problem)
     age = None if report.state_age is None else round(report.state_age, DIGITS)
-    cells: list[object] = [*words, age, round(report.link_loss, DIGITS)]
+    cells: list[object] = [*words, age, report.link_loss and round(report.link_loss, DIGITS)]
     if report.own:
         cells += _rounded(report.own, col.OWN_SIZE)[0][: col.STATE_SIZE]
         if decision := report.decision:

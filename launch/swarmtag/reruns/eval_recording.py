@@ -12,9 +12,11 @@ import numpy as np
 
 from swarmtag.terminal.console import say, warn
 from swarmtag_core import columns as col
+from swarmtag_core.game.fault_schedule import draw_schedule
 from swarmtag_core.game.results import Score, versions
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
-from swarmtag_core.live.messages import Report, Snapshot, pack_array
+from swarmtag_core.live.failsafes import FLY, HOLD_MODE, LAND, respond
+from swarmtag_core.live.messages import AgentPhase, Inference, Report, Snapshot, pack_array
 from swarmtag_core.live.plan import Entry
 from swarmtag_core.policy.model import ModelError, Policy
 from swarmtag_core.storage.files import explained
@@ -25,9 +27,11 @@ from swarmtag_ground.recording.writer import MessageBatch, RecordingFile
 from swarmtag_models.evaluation.episodes import play
 from swarmtag_onboard.policy_runner import PolicyRunner
 from swarmtag_sim.arenas import Arenas
+from swarmtag_sim.fault_model import trace
 from swarmtag_sim.physics import Physics
 
 BATCH_STEPS = 25
+PHASES: dict[int, AgentPhase] = {FLY: "playing", HOLD_MODE: "holding", LAND: "landing"}
 
 
 def record_worst(
@@ -63,6 +67,11 @@ class _Rerun:
         instances = [team for team in TEAMS for _ in range(scenario.team(team).size)]
         self._teams: dict[int, TeamName] = dict(enumerate(instances, 1))
         self._runners = [PolicyRunner(policies[team], scenario, team) for team in instances]
+        self._faults = [
+            trace(draw_schedule(scenario, arenas.seed, episode, vehicle), scenario)
+            for vehicle in range(scenario.size)
+        ]
+        self._failing_steps = [0] * scenario.size
         self._status = Status("play", episode, episode + 1, self._entries)
         self._batch = MessageBatch(statuses=[(0.0, self._status)])
         self._event_log = EventLog(self._teams)
@@ -95,7 +104,6 @@ class _Rerun:
     def _commands(self, team: TeamName) -> np.ndarray:
         arenas = self._arenas
         own, contacts, mask, _ = observation = arenas.observe(team)
-        now = arenas.referee.score(0).seconds
         vehicles = np.flatnonzero(arenas.playing(team)[0]) + self._scenario.members(team).start
         commands = np.full((len(own), col.COMMAND_SIZE), np.nan, np.float32)
         for row, vehicle in enumerate(vehicles.tolist()):
@@ -106,14 +114,28 @@ class _Rerun:
                 commands[row] = decision.command
             except ModelError as error:
                 decision, problem = None, str(error)
-            report = Report(
-                now, self._episode, "playing", problem, mode="commanded", armed=True,
-                policy=self._entries[team].sha256, state_age=0.0, link_loss=0.0,
-                failsafes=int(arenas.failsafes[0, vehicle]), own=pack_array(own[row]),
-                decision=decision,
-            )  # fmt: skip
-            self._batch.reports.append((now, vehicle + 1, report))
+            self._report(vehicle, own[row], decision, problem)
         return commands
+
+    def _report(
+        self, vehicle: int, own: np.ndarray, decision: Inference | None, problem: str
+    ) -> None:
+        """There is no autopilot and no link, so it gives no mode, age or loss."""
+        arenas, period = self._arenas, self._scenario.clock.period
+        faults = self._faults[vehicle][arenas.referee.steps[0]]
+        problem = "its state or its contacts are stale" if faults["late"] else problem
+        lasted = self._failing_steps[vehicle] = self._failing_steps[vehicle] + 1 if problem else 0
+        if faults["dead"]:
+            return
+        response = respond(bool(problem), lasted * period, int(faults["ground_silence"]) * period)
+        now = arenas.referee.score(0).seconds
+        report = Report(
+            now, self._episode, PHASES[response], problem, mode="", armed=True,
+            policy=self._entries[self._teams[vehicle + 1]].sha256, state_age=None, link_loss=None,
+            failsafes=int(arenas.failsafes[0, vehicle]), own=pack_array(own),
+            decision=decision if response == FLY else None,
+        )  # fmt: skip
+        self._batch.reports.append((now, vehicle + 1, report))
 
     def _snapshot(self) -> Snapshot:
         referee, episode = self._arenas.referee, self._episode

@@ -75,7 +75,7 @@ def _table(caption: str, columns: str, head: list[str], blocks: Iterable[list[li
     body = "\n    \\addlinespace\n".join(map(lines, blocks))
     return rf"""\begin{{table}}
   \centering\footnotesize
-  \caption{{{escape(caption)}}}
+  \caption{{{escape(caption)}}}\smallskip
   \begin{{tabular}}{{@{{}}{columns}@{{}}}}
     \toprule
 {lines([head])}
