@@ -9,7 +9,7 @@ import swarmtag
 FAULTS = """
 clock.duration = 34
 faults.kill = [{vehicles = [2], start = 1}]
-faults.link = [{vehicles = [3], link = "autopilot", loss = 1.0, start = 1}]
+faults.link = [{vehicles = [3], link = "simulator", loss = 1.0, start = 1}]
 """
 
 
