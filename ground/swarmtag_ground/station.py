@@ -23,7 +23,7 @@ from swarmtag_core.live.messages import Report, Snapshot
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.live.sockets import SIMULATOR, Hub
 from swarmtag_ground.control.events import Event, EventLog
-from swarmtag_ground.control.match import Match
+from swarmtag_ground.control.match import Match, StartRule
 from swarmtag_ground.control.progress import Progress
 from swarmtag_ground.control.status import Alert, Status
 from swarmtag_ground.control.summary import LIBRARIES, summarise_match
@@ -53,7 +53,7 @@ type Summary = dict[str, Any]
 type Listener = Callable[[Status | Summary], object]
 
 
-def run_station(plan: Plan, folder: Path, show: Listener) -> Summary:
+def run_station(plan: Plan, folder: Path, show: Listener, starts: StartRule) -> Summary:
     """Run the match to its end, and return its summary. `folder` may hold a run to pick up.
 
     `show` is given each status, and after each episode the summary so far.
@@ -61,11 +61,13 @@ def run_station(plan: Plan, folder: Path, show: Listener) -> Summary:
     if plan.episodes != 1:  # the intervals need it, and between episodes it would stall the loop
         import scipy.stats  # noqa: F401
     with ExitStack() as stack:
-        return Station(plan, folder, show, stack).run()
+        return Station(plan, folder, show, starts, stack).run()
 
 
 class Station:
-    def __init__(self, plan: Plan, folder: Path, show: Listener, stack: ExitStack) -> None:
+    def __init__(
+        self, plan: Plan, folder: Path, show: Listener, starts: StartRule, stack: ExitStack
+    ) -> None:
         station_file = load_station_file(folder) or StationFile(Progress.first(plan))
         header = Header(
             station_file.run,
@@ -77,10 +79,11 @@ class Station:
             sorted({instance.autopilot for instance in plan.instances}),
             plan.offered,
             versions(*LIBRARIES),
+            task=plan.task,
         )
         self._folder, self._show = folder, show
-        self._match = Match(plan, station_file.progress)
-        self._event_log = EventLog(header.teams)
+        self._match = Match(plan, station_file.progress, starts)
+        self._event_log = EventLog(header.teams, plan.task)
         self._steps: deque[Step] = deque(maxlen=plan.scenario.clock.steps_in(PAST))
         self._events: deque[Event] = deque(maxlen=FEED_EVENTS)
         self._event_count = 0

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
+from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.game.scenario import Scenario
 from swarmtag_core.storage.settings import (
     Settings,
     convert,
@@ -22,6 +24,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Weight = Annotated[float, Meta(ge=-1000, le=1000)]
 Width = Annotated[int, Meta(ge=1, le=2048)]
 Size = Annotated[int, Meta(ge=1, le=500)]
+BlueSize = Annotated[int, Meta(ge=0, le=500)]
 Layers = Annotated[tuple[Width, ...], Meta(min_length=1, max_length=8)]
 
 # What Stable-Baselines3, CleanRL, RLlib and others call our fields.
@@ -46,8 +49,10 @@ OTHER_NAMES = {
 
 
 class Reward(Settings, frozen=True):
+    rest: ClassVar = "terms"
+
     function: str = "swarmtag_models.learning.reward:weighted"
-    # The weights of the environment's terms.
+    # The weights of tag's terms. See `default_recipe` for another task's.
     tag: Weight = 1.0
     tagged: Weight = -0.45
     left_arena: Weight = -2.0
@@ -61,6 +66,16 @@ class Reward(Settings, frozen=True):
     near_edge: Weight = -0.03
     margin: Annotated[float, Meta(gt=0, le=1000)] = 15.0  # m
     team_share: Share = 0.2  # of the team's mean reward in each vehicle's
+    terms: dict[str, Weight] | UnsetType = UNSET  # the weight of each term that tag does not have
+
+    def weights(self, defaults: Mapping[str, float]) -> dict[str, float]:
+        """For each of a task's terms, given with the task's own weights."""
+        terms = self.terms or {}
+        for name in terms.keys() - defaults:
+            hint = suggest(name, {*defaults, *Reward.__struct_fields__})
+            raise InputError(f"recipe: unknown field 'reward.{name}'. {hint}")
+        given = msgspec.structs.asdict(self) | terms
+        return {term: given.get(term, weight) for term, weight in defaults.items()}
 
 
 class Network(Settings, frozen=True):
@@ -103,7 +118,7 @@ class Recipe(Settings, frozen=True):
     horizon: Annotated[int, Meta(ge=1, le=1000)] = 40  # decision steps between updates
     pool: Annotated[tuple[str, ...], Meta(max_length=256)] = ()  # more policies for a frozen team
     # More team sizes, [red, blue], none above the scenario's. Each episode draws one.
-    sizes: Annotated[tuple[tuple[Size, Size], ...], Meta(max_length=256)] = ()
+    sizes: Annotated[tuple[tuple[Size, BlueSize], ...], Meta(max_length=256)] = ()
     # Share of the episodes that go to the sizes and opponents where wins are most in doubt.
     priority: Share = 0.0
     checkpoint_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 20.0
@@ -116,13 +131,25 @@ class Recipe(Settings, frozen=True):
 RecipeChanges = Annotated[dict[str, Any], part_of(Recipe)]
 
 
+def default_recipe(scenario: Scenario) -> Recipe:
+    """The defaults, with the reward weights of the scenario's task."""
+    from swarmtag_sim.tasks.declaring import default_weights
+
+    return changed_recipe(Recipe(), {"reward": default_weights(scenario)}, "The task's rewards")
+
+
+def changed_recipe(base: Recipe, changes: Mapping[str, Any], source: object) -> Recipe:
+    table = msgspec.json.decode(msgspec.json.encode(base))
+    return convert(merge(table, dict(changes)), Recipe, source)
+
+
 def load_recipe(
     path: Path | None = None,
     assignments: Iterable[str] | Mapping[str, Any] = (),
     base: Recipe | None = None,
 ) -> Recipe:
     """The defaults or `base`, under a recipe file, under assignments such as `reward.tag=2`."""
-    table = msgspec.json.decode(msgspec.json.encode(base or Recipe()))
+    recipe = base or Recipe()
     if path:
-        convert(table := merge(table, read_table(path, FORMAT)), Recipe, path)
-    return convert(merge(table, read_assignments(assignments)), Recipe, "recipe")
+        recipe = changed_recipe(recipe, read_table(path, FORMAT), path)
+    return changed_recipe(recipe, read_assignments(assignments), "recipe")

@@ -27,7 +27,8 @@ def parallel_env(
         scenario: A shipped scenario, a TOML file or a `Scenario`. Default: paper.
         teams: Team sizes, red first, such as 8v16.
         physics: `jsbsim`, or `equations` for the paper's Eq. 1. Default: jsbsim.
-        reward: Weights of reward terms, over the defaults: `tag` 1, `tagged` -1, `left_arena` -1.
+        reward: Weights of reward terms, over the task's own. In tag those are `tag` 1, `tagged` -1
+            and `left_arena` -1.
         spread: Whether vehicles stray as the scenario's `[spread]` says.
         render_mode: `rgb_array` draws the arena from above, and `human` shows that in a window.
     """

@@ -9,7 +9,7 @@ from swarmtag_core import columns as col
 from swarmtag_core.game.limits import limit_command
 from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
-from swarmtag_core.game.start import start_states
+from swarmtag_core.game.start import lineup_places
 from swarmtag_sim.fault_model import Failsafes, FaultModel
 from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics import Physics, make_dynamics
@@ -71,13 +71,10 @@ class Arenas:
         self._observed.clear()
         lineup = lineup or self.scenario
         size, spread = lineup.size, lineup.spread
-        present = np.r_[: lineup.red.size, self.scenario.red.size + np.arange(lineup.blue.size)]
+        present = lineup_places(self.scenario, lineup)
         for arena, episode in zip(arenas, episodes, strict=False):
             vehicles = arena * self.scenario.size + present
-            starts = start_states(lineup, self.seed, episode)
-            self.referee.reset(arena)
-            self.referee.play_status[arena] = col.ABSENT
-            self.referee.play_status[arena, present] = col.IN_PLAY
+            starts = self.referee.reset(arena, self.seed, episode, lineup)[present]
             self._failsafes.reset(arena, self.seed, episode)
             draws = [Draw(self.seed, episode, i) for i in range(size * self._needs_draws)]
             if self._navigation:
@@ -116,16 +113,16 @@ class Arenas:
         return self.referee.in_play[:, self.scenario.members(team)]
 
     def step(self, commands: Mapping[TeamName, np.ndarray]) -> np.ndarray:
-        """Fly one decision step, given a command for each row that `observe` gave for each team.
+        """Fly one decision step, given a command for each row that `observe` gave for each side.
 
         A command that is not finite sets off a failsafe, as it does in an agent. Returns the reward
-        terms, [arenas, vehicles, TERMS].
+        terms, [arenas, vehicles, terms], in the order of `referee.terms`.
         """
         in_play = self.referee.in_play
         before = self.states.copy()
         limited = np.zeros((*in_play.shape, col.COMMAND_SIZE))
         unfit = np.zeros_like(in_play)
-        for team in TEAMS:
+        for team in self.scenario.sides:
             if self._faults and team not in self._observed:
                 self.observe(team)  # a delayed link delivers it later
             members = self.scenario.members(team)

@@ -16,12 +16,11 @@ from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.arguments import check_flag, check_scenario, reward_weights
 from swarmtag_sim.physics import Physics
-from swarmtag_sim.referee import TERMS
 from swarmtag_sim.render import RENDER_MODES, Renderer
 from swarmtag_sim.starts import Starts
 
-# The weight of each reward term, unless the user gives another: the bare score, with no shaping.
-REWARD = {"tag": 1.0, "tagged": -1.0, "left_arena": -1.0}
+# The default weights in a game of tag: the bare score, with no shaping. Other tasks have their own.
+TAG_REWARD = {"tag": 1.0, "tagged": -1.0, "left_arena": -1.0}
 
 
 class SwarmTagEnv(ParallelEnv):
@@ -44,10 +43,12 @@ class SwarmTagEnv(ParallelEnv):
         render_mode: str | None = None,
     ) -> None:
         self.scenario = scenario = check_scenario(scenario, teams)
-        self.weights = reward_weights(reward, REWARD, TERMS)
         self.renderer, self.render_mode = Renderer(render_mode, scenario), render_mode
         self.metadata = self.metadata | {"render_fps": scenario.clock.decision_rate}  # type: ignore[misc]
         self.arenas = Arenas(scenario, 1, physics, 0, check_flag("spread", spread))
+        referee = self.arenas.referee
+        defaults = TAG_REWARD if scenario.task == "tag" else referee.weights
+        self.weights = reward_weights(reward, defaults, referee.terms)
         self._starts = Starts(self.arenas)
 
         self._teams = {t: [f"{t}_{i}" for i in range(scenario.team(t).size)] for t in TEAMS}
@@ -93,7 +94,7 @@ class SwarmTagEnv(ParallelEnv):
             {agent: agent not in observations for agent in acting},
             dict.fromkeys(acting, False),
             {
-                agent: dict(zip(TERMS, row, strict=True))
+                agent: dict(zip(self.arenas.referee.terms, row, strict=True))
                 for agent, row in zip(acting, terms.tolist(), strict=True)
             },
         )

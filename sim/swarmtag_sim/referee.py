@@ -1,24 +1,27 @@
-"""Keeps the game in any number of arenas: training has many, and the live simulator one."""
+"""Keeps the game in any number of arenas: training has many, and the live simulator one.
+
+The referee has the clock, the arena's edge, close passes and the win. The task has the rest.
+"""
 
 import numba
 import numpy as np
 
-from swarmtag_core.columns import ABSENT, IN_PLAY, LEFT_ARENA, MARKER_SIZE, NOBODY, TAGGED
+from swarmtag_core import columns as col
+from swarmtag_core.game.declaration import SURVIVAL
 from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.results import Score, TeamScore
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
+from swarmtag_core.game.start import lineup_places, start_states
 from swarmtag_sim import rules, sensing
+from swarmtag_sim.tasks import SHIPPED
+from swarmtag_sim.tasks.blame import blamed, blaming
+from swarmtag_sim.tasks.contract import check_start, check_step
+from swarmtag_sim.tasks.declaring import COMMON_REWARDS, default_weights, make_task
+from swarmtag_sim.tasks.tag import Tag
+from swarmtag_sim.tasks.task import Task, Terms
 
-# What happened to a vehicle in one step, for a recipe to weigh into a reward.
-TERMS = (
-    "tag",  # its share of the tags that it took part in
-    "tagged",  # 1
-    "left_arena",  # 1
-    "close_pass",  # 1 in every step of one
-    "win",  # at the end, 1 or -1 for every vehicle of the team, in play or not; 0 for a draw
-    "facing",  # cosine of the angle between its heading and its nearest opponent
-)
-_TAG, _TAGGED, _LEFT_ARENA, _CLOSE_PASS, _WIN, _FACING = range(len(TERMS))
+TERMS = tuple(Tag.rewards)  # of tag. `Referee.terms` has those of any task
+TASK_STREAM = 15  # sets a task's random numbers apart from an episode's others
 
 
 class Referee:
@@ -26,43 +29,94 @@ class Referee:
 
     def __init__(self, scenario: Scenario, arenas: int) -> None:
         self.scenario = scenario
-        shape = (arenas, scenario.size)
-        self.play_status = np.full(shape, IN_PLAY, np.int8)
-        self.held = np.zeros(shape, np.int32)  # the hold count against each, in decision steps
-        self.holding = np.full(shape, NOBODY, np.int32)  # the opponent in each one's cone
-        self.close_passes = np.zeros(shape, np.int32)
+        self.task, self.declaration = task, declaration = make_task(scenario, arenas)
+        self.weights = default_weights(scenario)
+        self.terms = tuple(self.weights)
+        self.play_status = task.play_status
+        self.close_passes = np.zeros(self.play_status.shape, np.int32)
         self.steps = np.zeros(arenas, np.int32)  # [arenas]
         self.over = np.ones(arenas, bool)  # [arenas]
-        self.markers = np.zeros((arenas, 0, MARKER_SIZE))
 
-        teams = [scenario.team(name) for name in TEAMS]
-        self._cones = np.array([(team.tag.range, team.tag.half_angle) for team in teams])
-        self._hold_steps = np.array([scenario.clock.steps_in(team.tag.hold) for team in teams])
+        task.score = {name: np.zeros((arenas, len(TEAMS))) for name in declaration.figures}
+        # The score as it stands, which the task cannot change once a match is over.
+        self._figures = np.zeros((len(task.score), arenas, len(TEAMS)))
+        self._decider = (*task.score, SURVIVAL).index(declaration.decided_by)
+        self._columns = {term: column for column, term in enumerate(self.terms)}
+        self._fresh_markers = {kind: each.array.copy() for kind, each in task.markers.items()}
         self._rules = {name: rules_row(scenario, name) for name in TEAMS}
 
     @property
     def in_play(self) -> np.ndarray:
         """The vehicles that have a decision to make."""
-        return (self.play_status == IN_PLAY) & ~self.over[:, None]
+        return (self.play_status == col.IN_PLAY) & ~self.over[:, None]
+
+    @property
+    def held(self) -> np.ndarray:
+        """The hold count against each, in decision steps."""
+        return self.task.held
+
+    @property
+    def holding(self) -> np.ndarray:
+        """The vehicle that each one holds."""
+        return self.task.holding
+
+    @property
+    def markers(self) -> np.ndarray:
+        """[arenas, markers, MARKER_SIZE], of every kind."""
+        if kinds := [each.array for each in self.task.markers.values()]:
+            return np.concatenate(kinds, 1)
+        return np.empty((len(self.over), 0, col.MARKER_SIZE))
 
     @property
     def time_left(self) -> np.ndarray:
         """[arenas], in seconds."""
         return (self.scenario.clock.steps - self.steps) * self.scenario.clock.period
 
-    def reset(self, arenas: np.ndarray | int) -> None:
-        self.play_status[arenas], self.holding[arenas], self.over[arenas] = IN_PLAY, NOBODY, False
-        self.held[arenas] = self.close_passes[arenas] = self.steps[arenas] = 0
+    def reset(
+        self, arena: int, seed: int = 0, episode: int = 0, lineup: Scenario | None = None
+    ) -> np.ndarray:
+        """Begin an episode. Returns its start, [vehicles, STATE_SIZE].
+
+        `lineup` is the scenario with smaller teams. The other vehicles sit the match out.
+        """
+        task, lineup = self.task, lineup or self.scenario
+        present = lineup_places(self.scenario, lineup)
+        self.play_status[arena] = col.ABSENT
+        self.play_status[arena, present] = col.IN_PLAY
+        task.in_play[arena] = task.acted[arena] = self.play_status[arena] == col.IN_PLAY
+        self.over[arena] = task.over[arena] = False
+        task.held[arena] = task.seconds[arena] = self.close_passes[arena] = self.steps[arena] = 0
+        task.holding[arena] = col.NOBODY
+        for figure in task.score.values():
+            figure[arena] = 0
+        for kind, markers in task.markers.items():
+            markers.array[arena] = self._fresh_markers[kind][arena]
+        states = np.zeros((self.scenario.size, col.STATE_SIZE))
+        states[present] = start_states(lineup, seed, episode)
+        if type(task).start is not Task.start:
+            with blaming(self.scenario.task):
+                task.start(arena, states, np.random.default_rng([seed, episode, TASK_STREAM]))
+            check_start(task, arena, states[present])
+        self._figures[:, arena] = [figure[arena] for figure in task.score.values()]
+        return states
 
     def judge(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """Make the calls for one step. Returns the reward terms, [arenas, vehicles, TERMS]."""
-        arena = self.scenario.arena
-        terms = np.zeros((*self.play_status.shape, len(TERMS)), np.float32)
-        _judge(
-            before, after, self.scenario.red.size, self._cones, self._hold_steps,
-            (arena.radius, arena.floor, arena.ceiling, arena.close_pass), self.scenario.clock.steps,
-            self.play_status, self.held, self.holding, self.close_passes, self.steps, self.over,
-            terms,
+        """Make the calls for one step. Returns the reward terms, [arenas, vehicles, terms]."""
+        task, arena, clock = self.task, self.scenario.arena, self.scenario.clock
+        terms = np.zeros((*self.play_status.shape, len(self.terms)), np.float32)
+        left, close, win = (terms[..., self._columns[term]] for term in COMMON_REWARDS)
+        _open_step(
+            before, after, (arena.radius, arena.floor, arena.ceiling, arena.close_pass),
+            clock.period, self.over, self.steps, task.seconds, self.play_status, task.acted,
+            task.in_play, self.close_passes, left, close,
+        )  # fmt: skip
+        try:
+            self._keep(task.judge(before, after), terms)
+        except Exception as error:
+            raise blamed(self.scenario.task, error) from None
+        _close_step(
+            self.scenario.red.size, clock.steps, self._decider, self.play_status, self.steps,
+            task.over, self._figures, self.over, terms, win,
         )  # fmt: skip
         return terms
 
@@ -81,76 +135,96 @@ class Referee:
         )
 
     def score(self, arena: int) -> Score:
-        red, blue = (self.scenario.members(name) for name in TEAMS)
         seconds = int(self.steps[arena]) * self.scenario.clock.period
-        return Score(seconds, self._score(arena, red, blue), self._score(arena, blue, red))
+        return Score(seconds, self._score(arena, "red"), self._score(arena, "blue"))
 
-    def _score(self, arena: int, team: slice, opponents: slice) -> TeamScore:
-        play_statuses = self.play_status[arena, team].tolist()
+    def _score(self, arena: int, team: TeamName) -> TeamScore:
+        members = self.scenario.members(team)
+        statuses = self.play_status[arena, members].tolist()
+        size, survivors = len(statuses) - statuses.count(col.ABSENT), statuses.count(col.IN_PLAY)
+        values = self._figures[:, arena, TEAMS.index(team)].tolist()
         return TeamScore(
-            size=len(play_statuses) - play_statuses.count(ABSENT),
-            tags=self.play_status[arena, opponents].tolist().count(TAGGED),
-            survivors=play_statuses.count(IN_PLAY),
-            left_arena=play_statuses.count(LEFT_ARENA),
-            close_passes=int(self.close_passes[arena, team].sum()),
+            size=size,
+            survivors=survivors,
+            left_arena=statuses.count(col.LEFT_ARENA),
+            close_passes=int(self.close_passes[arena, members].sum()),
+            figures=dict(zip(self.declaration.figures, values, strict=True)),
+            standing=[*values, survivors / max(size, 1)][self._decider],
         )
+
+    def _keep(self, given: Terms, terms: np.ndarray) -> None:
+        """Take the task's reward terms and its score."""
+        if self.scenario.task not in SHIPPED:
+            check_step(self.task, given, self.terms, self.declaration.figures)
+        for term, values in given.items():
+            terms[..., self._columns[term]] = values
+        for kept, name in zip(self._figures, self.declaration.figures, strict=True):
+            _copy_running(self.task.score[name], self.over, kept)
 
 
 @numba.njit(cache=True)
-def _judge(
+def _open_step(
     before: np.ndarray,
     after: np.ndarray,
-    reds: int,
-    cones: np.ndarray,
-    hold_steps: np.ndarray,
     bounds: tuple[float, float, float, float],
-    last_step: int,
-    play_status: np.ndarray,
-    held: np.ndarray,
-    holding: np.ndarray,
-    close_passes: np.ndarray,
+    period: float,
+    over: np.ndarray,
     steps: np.ndarray,
+    seconds: np.ndarray,
+    play_status: np.ndarray,
+    acted: np.ndarray,
+    in_play: np.ndarray,
+    close_passes: np.ndarray,
+    left: np.ndarray,
+    close: np.ndarray,
+) -> None:
+    """Leaving is called before the task's calls, and so beats them."""
+    radius, floor, ceiling, close_pass = bounds
+    for a in range(len(over)):
+        for i in range(play_status.shape[1]):
+            acted[a, i] = in_play[a, i] = play_status[a, i] == col.IN_PLAY and not over[a]
+        if over[a]:
+            continue
+        steps[a] += 1
+        seconds[a] = steps[a] * period
+        playing = np.flatnonzero(acted[a])
+        rules.find_close_passes(before[a], after[a], playing, close_pass, close[a], close_passes[a])
+        for i in playing:
+            if rules.is_outside(after[a, i], radius, floor, ceiling):
+                play_status[a, i], in_play[a, i], left[a, i] = col.LEFT_ARENA, False, 1
+
+
+@numba.njit(cache=True)
+def _copy_running(source: np.ndarray, over: np.ndarray, target: np.ndarray) -> None:
+    for a in range(len(over)):
+        if not over[a]:
+            target[a, col.RED], target[a, col.BLUE] = source[a, col.RED], source[a, col.BLUE]
+
+
+@numba.njit(cache=True)
+def _close_step(
+    reds: int,
+    last_step: int,
+    decider: int,
+    play_status: np.ndarray,
+    steps: np.ndarray,
+    ended: np.ndarray,
+    figures: np.ndarray,
     over: np.ndarray,
     terms: np.ndarray,
+    win: np.ndarray,
 ) -> None:
-    radius, floor, ceiling, close_pass = bounds
-    size = play_status.shape[1]
-    for a in np.flatnonzero(~over):
-        playing = np.flatnonzero(play_status[a] == IN_PLAY)
-        split = np.searchsorted(playing, reds)
-        teams = (playing[:split], playing[split:])
-        rules.find_close_passes(
-            before[a], after[a], playing, close_pass, terms[a, :, _CLOSE_PASS], close_passes[a]
-        )
-
-        holders = np.zeros(size, np.int32)
-        holding[a] = NOBODY
-        for team in range(2):
-            reach, half_angle = cones[team]
-            for i in teams[team]:
-                target, facing = rules.aim(i, after[a], teams[1 - team], reach, half_angle)
-                holding[a, i], terms[a, i, _FACING] = target, facing
-                if target != NOBODY:
-                    holders[target] += 1
-
-        survivors = np.zeros(2, np.int32)
-        for team in range(2):
-            for i in teams[team]:
-                held[a, i] = held[a, i] + holders[i] if holders[i] else 0
-                if rules.is_outside(after[a, i], radius, floor, ceiling):
-                    play_status[a, i], terms[a, i, _LEFT_ARENA] = LEFT_ARENA, 1
-                elif held[a, i] >= hold_steps[1 - team]:
-                    play_status[a, i], terms[a, i, _TAGGED] = TAGGED, 1
-                else:
-                    survivors[team] += 1
-        for i in playing:
-            if holding[a, i] != NOBODY and play_status[a, holding[a, i]] == TAGGED:
-                terms[a, i, _TAG] = 1 / holders[holding[a, i]]
-
-        steps[a] += 1
-        if steps[a] >= last_step or survivors.min() == 0:
-            over[a] = True
-            present = play_status[a] != ABSENT
-            red_size, blue_size = present[:reds].sum(), present[reds:].sum()
-            red_lead = np.sign(survivors[0] * blue_size - survivors[1] * red_size)
-            terms[a, :reds, _WIN], terms[a, reds:, _WIN] = red_lead, -red_lead
+    sizes, survivors = np.empty(2), np.empty(2)
+    for a in range(len(over)):
+        if over[a]:
+            terms[a] = 0
+            continue
+        sizes[:], survivors[:] = 0, 0
+        for i, status in enumerate(play_status[a]):
+            sizes[int(i >= reds)] += status != col.ABSENT
+            survivors[int(i >= reds)] += status == col.IN_PLAY
+        emptied = not survivors[col.RED] or (sizes[col.BLUE] and not survivors[col.BLUE])
+        over[a] = ended[a] or emptied or steps[a] >= last_step
+        if over[a] and sizes[col.BLUE]:
+            red, blue = figures[decider, a] if decider < len(figures) else survivors / sizes
+            win[a, :reds], win[a, reds:] = np.sign(red - blue), np.sign(blue - red)

@@ -14,6 +14,7 @@ RENDER_MODES = ("human", "rgb_array")
 PIXELS = 512
 OUTSIDE, INSIDE, OUT = (226, 229, 233), (252, 252, 252), (170, 174, 180)
 COLOURS = {"red": (214, 57, 57), "blue": (40, 104, 214)}
+RINGS, NEUTRAL = {col.RED: COLOURS["red"], col.BLUE: COLOURS["blue"]}, (46, 139, 87)
 MARK = 4  # pixels from a vehicle's centre to its edge
 CONE_OPACITY = 0.16
 
@@ -46,7 +47,7 @@ class Renderer:
         self._window = None
 
     def _draw(self, arenas: Arenas) -> np.ndarray:
-        return draw_arena(self._scenario, arenas.states[0], arenas.referee.play_status[0])
+        return draw_arena(arenas)
 
 
 class Window:
@@ -90,13 +91,23 @@ class Window:
         self._window.destroy()
 
 
-def draw_arena(scenario: Scenario, states: np.ndarray, play_statuses: np.ndarray) -> np.ndarray:
-    """[PIXELS, PIXELS, 3]. Red vehicles are diamonds and blue ones discs; those out are grey."""
+def draw_arena(arenas: Arenas) -> np.ndarray:
+    """[PIXELS, PIXELS, 3]. Red vehicles are diamonds and blue ones discs; those out are grey.
+
+    Markers are rings.
+    """
+    scenario, referee = arenas.scenario, arenas.referee
+    states, play_statuses = arenas.states[0], referee.play_status[0]
     pixel = 2.1 * scenario.arena.radius / PIXELS  # m
     easts = (np.arange(PIXELS) - (PIXELS - 1) / 2) * pixel
     norths = -easts[:, None]
     inside = np.hypot(norths, easts) <= scenario.arena.radius
     image = np.where(inside[..., None], INSIDE, OUTSIDE).astype(np.float32)
+    for marker in referee.markers[0]:
+        if marker[col.MARKER_PRESENT] != col.HIDDEN:
+            distance = np.hypot(norths - marker[col.NORTH], easts - marker[col.EAST])
+            ring = abs(distance - max(marker[col.MARKER_RADIUS], MARK * pixel)) <= pixel
+            image[ring] = RINGS.get(int(marker[col.MARKER_TEAM]), NEUTRAL)
     for team in TEAMS:
         tag, members = scenario.team(team).tag, scenario.members(team)
         reach = max(tag.range, MARK * pixel) + 2 * pixel
@@ -107,7 +118,7 @@ def draw_arena(scenario: Scenario, states: np.ndarray, play_statuses: np.ndarray
             )
             north, east = norths[rows] - state[col.NORTH], easts[columns] - state[col.EAST]
             patch, distance = image[rows, columns], np.hypot(north, east)
-            if play_status == col.IN_PLAY:
+            if play_status == col.IN_PLAY and referee.declaration.has_cones:
                 ahead = north * np.cos(state[col.YAW]) + east * np.sin(state[col.YAW])
                 cone = (distance <= tag.range) & (ahead >= distance * np.cos(tag.half_angle))
                 patch[cone] += CONE_OPACITY * (COLOURS[team] - patch[cone])

@@ -1,4 +1,4 @@
-"""The calls of one decision step in one arena. All look at the same states."""
+"""The calls that every task has, for one decision step in one arena."""
 
 import math
 
@@ -15,31 +15,6 @@ def squared_distance(a: np.ndarray, b: np.ndarray) -> float:
         + (a[col.EAST] - b[col.EAST]) ** 2
         + (a[col.DOWN] - b[col.DOWN]) ** 2
     )
-
-
-@numba.njit(cache=True)
-def aim(
-    vehicle: int, states: np.ndarray, opponents: np.ndarray, reach: float, half_angle: float
-) -> tuple[int, float]:
-    """The opponent that `vehicle` holds, and the cosine of the angle to its nearest one."""
-    own = states[vehicle]
-    north, east, edge = math.cos(own[col.YAW]), math.sin(own[col.YAW]), math.cos(half_angle)
-    held, held_distance = col.NOBODY, math.inf
-    facing, nearest = 0.0, math.inf
-    for opponent in opponents:
-        other = states[opponent]
-        squared = squared_distance(own, other)
-        if squared > reach * reach and squared > nearest * nearest:
-            continue
-        distance = math.sqrt(squared)
-        ahead = (other[col.NORTH] - own[col.NORTH]) * north
-        ahead += (other[col.EAST] - own[col.EAST]) * east
-        cosine = ahead / max(distance, 1e-9)
-        if distance < nearest:
-            facing, nearest = cosine, distance
-        if distance <= reach and cosine >= edge and distance < held_distance:
-            held, held_distance = opponent, distance
-    return held, facing
 
 
 @numba.njit(cache=True, inline="always")

@@ -2,12 +2,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from swarmtag_core.game.declaration import TAG
 from swarmtag_core.game.intervals import COUNT, Bounds, mean_interval
 from swarmtag_core.game.results import Score, TeamScore, summarise
 
 
 def score(red, blue):
-    return Score(10.0, TeamScore(8, 16 - blue, red, 0, 0), TeamScore(16, 8 - red, blue, 0, 0))
+    return Score(
+        10.0,
+        TeamScore(8, red, 0, 0, {"tags": 16 - blue}, red / 8),
+        TeamScore(16, blue, 0, 0, {"tags": 8 - red}, blue / 16),
+    )
 
 
 def test_the_larger_share_wins():
@@ -15,7 +20,7 @@ def test_the_larger_share_wins():
 
 
 def test_figures_are_means_and_a_draw_is_no_win():
-    summary = summarise([score(4, 0), score(4, 8), score(0, 10), score(8, 2)])
+    summary = summarise([score(4, 0), score(4, 8), score(0, 10), score(8, 2)], TAG)
     assert (summary["red"]["tags"], summary["red"]["wins"]) == (11, 0.5)
     assert (summary["blue"]["tags"], summary["blue"]["wins"]) == (4, 0.25)
 
@@ -34,7 +39,7 @@ def test_many_values_get_nearly_students_interval():
 
 
 def test_equal_episodes_leave_doubt_about_every_figure():
-    intervals = summarise([score(8, 0)] * 10)["red"]["intervals"]
+    intervals = summarise([score(8, 0)] * 10, TAG)["red"]["intervals"]
     assert intervals["tags"] == pytest.approx((16 * 0.025**0.1, 16))
     assert all(high - low > 0.3 for low, high in intervals.values())
     assert mean_interval([3, 3], Bounds()) is None

@@ -55,7 +55,7 @@ def test_a_file_as_windows_saves_it_has_the_same_digest(load):
         ("[arena]\nceiling = 60", "start.low and start.high must lie between"),
         ("[airframe]\nmass = 3", "max_thrust is 1.5 x weight, but the rotors give 1.22"),
         ("[red]\nsize = 2.5", "red.size: Expected `int`"),
-        ("[red]\nsize = 100000", "red.size is 100000, but must be at least 1 and at most 500"),
+        ("[red]\nsize = 100000", "red.size is 100000, but must be at least 0 and at most 500"),
         ("red = 8", "red: Expected `object`"),
         ("[faults.link]\nloss = 1", r"write \[\[faults.link\]\]"),
         ("[[faults.kill]]\nvehicles = 3", r"write \[3\]"),

@@ -36,7 +36,8 @@ class Made:
         return make_plan(self.scenario, entries, Fleet(), first_port, **choices)
 
     def score(self, seconds=1.0, tags=0):
-        return Score(seconds, TeamScore(1, tags, 1, 0, 0), TeamScore(2, 0, 2 - tags, 0, 0))
+        blue = TeamScore(2, 2 - tags, 0, 0, {"tags": 0}, 1 - tags / 2)
+        return Score(seconds, TeamScore(1, 1, 0, 0, {"tags": tags}, 1), blue)
 
     def snapshot(self, time, **changes):
         states = np.zeros((3, col.STATE_SIZE))

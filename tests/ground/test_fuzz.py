@@ -100,7 +100,7 @@ def test_a_sound_file_of_odd_messages_is_used_or_refused(tmp_path_factory, data)
 @given(st.integers(0, 3), st.randoms(use_true_random=False))
 def test_odd_protobuf_messages_are_used_or_refused(tmp_path_factory, index, rng):
     recording, _, messages = sample()
-    codec = Codec(recording.header.teams)
+    codec = Codec(recording.header.teams, ["tags"])
     encoded = [bytearray(codec.encode(*each)) for each in enumerate(messages, 1)]
     encoded[index][rng.randrange(len(encoded[index]))] = rng.randrange(256)
     header = msgspec.structs.replace(recording.header, format=layout.FORMAT)

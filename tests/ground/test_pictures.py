@@ -26,7 +26,7 @@ def test_a_figure_shows_the_episode_that_the_page_gives_that_number(tmp_path):
     )
     assert in_play.lines[0].get_label() == "Red: chaser, 1 of 1 left"
     last = [row for row in recording.table() if row["match_phase"] == "play"][-1]
-    _, _, tagged, _ = above.collections
+    _, _, _, tagged, _ = above.collections
     assert tagged.get_offsets().tolist() == [pytest.approx([last["east"], last["north"]], abs=1e-4)]
     swarmtag.replay(SAMPLE, figure=tmp_path / "f.pdf")
     content = (tmp_path / "f.pdf").read_bytes()

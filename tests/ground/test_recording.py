@@ -75,7 +75,7 @@ def test_other_programs_read_it_by_its_index_and_its_schemas_alone(flown):
     )
     truth = next(truth for truth in found["/truth"] if truth.time == step.snapshot.time)
     states = unpack_array(step.snapshot.states, col.STATE_SIZE)
-    assert (truth.states[2].yaw, truth.score.red.tags) == (states[2, col.YAW], 1)
+    assert (truth.states[2].yaw, truth.score.red.figures.tags) == (states[2, col.YAW], 1)
     reports = (report for agents in found["/agents"] for report in agents.vehicle_1)
     report = next(report for report in reports if report.time == [truth.time] and report.decision)
     own, sent = unpack_array(step.reports[1].own, col.OWN_SIZE)[0], step.reports[1].decision
@@ -88,7 +88,7 @@ def test_other_programs_read_it_by_its_index_and_its_schemas_alone(flown):
 
 def test_every_message_of_format_1_survives_format_2():
     recording = Recording(Path(__file__).with_name("format-1-two-episodes.mcap"))
-    codec = Codec(recording.header.teams)
+    codec = Codec(recording.header.teams, ["tags"])
     messages = [(layout.EVENTS, event) for event in recording.events]
     for step in recording.steps():
         messages += zip((layout.TRUTH, layout.AGENTS, layout.STATUS), step[1:], strict=True)
@@ -98,13 +98,13 @@ def test_every_message_of_format_1_survives_format_2():
 
 def test_a_message_may_gain_fields_anywhere_and_older_ones_still_decode(monkeypatch):
     old = Event(1.0, "tag", "Red 1 tagged blue 2", "red", (2, 1))
-    data = Codec([1]).encode(layout.EVENTS, old)
+    data = Codec([1], ["tags"]).encode(layout.EVENTS, old)
     added = [("figures", dict[str, float], {}), ("paths", list[tuple[float, float]], [])]
     added += [("floats", bytes, b""), ("control", Control | None, None)]
     kept = [(field.name, field.type) for field in msgspec.structs.fields(Event)]
     wider = msgspec.defstruct("Event", added + kept, kw_only=True)
     monkeypatch.setitem(layout.TYPES, layout.EVENTS, wider)
-    codec, fields = Codec([1]), msgspec.structs.asdict(old)
+    codec, fields = Codec([1], ["tags"]), msgspec.structs.asdict(old)
     assert codec.decode(layout.EVENTS, data) == wider(**fields)
     new = wider(
         figures={"flags": 2.5},

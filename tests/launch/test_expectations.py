@@ -9,6 +9,7 @@ from swarmtag.api.expectations import (
     read_expectations,
 )
 from swarmtag_core.errors import CheckError, InputError
+from swarmtag_core.game.declaration import TAG
 
 
 def test_each_miss_is_named_and_no_hit():
@@ -16,7 +17,7 @@ def test_each_miss_is_named_and_no_hit():
     summary = {"red": {"tags": 11}, "blue": {"wins": 0.5}, "failsafes": 0}
     result = SimpleNamespace(as_dict=lambda: summary)
     with pytest.raises(CheckError) as miss:
-        check_expectations(read_expectations(texts, OF_A_LIVE_RUN), result)
+        check_expectations(read_expectations(texts, TAG, OF_A_LIVE_RUN), result)
     assert str(miss.value).splitlines() == [
         "red.tags is 11, where > 11 was expected.",
         "blue.wins is 0.5, where <= 0.25 was expected.",
@@ -34,7 +35,7 @@ def test_each_miss_is_named_and_no_hit():
 )
 def test_a_bad_threshold_is_explained(text, message):
     with pytest.raises(InputError, match=message):
-        read_expectations([text], OF_ANY_RUN)
+        read_expectations([text], TAG, OF_ANY_RUN)
 
 
 @pytest.mark.parametrize(

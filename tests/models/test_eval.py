@@ -40,7 +40,7 @@ def test_an_episode_depends_on_its_seed_and_number_alone(skirmish, monkeypatch):
         ).scores
 
     together = scores()
-    assert len(set(together)) > 1
+    assert together.count(together[0]) < len(together)
     assert scores(seed=1) != together
     monkeypatch.setitem(episodes.BATCH_VEHICLES, "equations", skirmish.size)
     assert scores(workers=2) == together

@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
@@ -127,7 +127,7 @@ class Airframe(Settings, frozen=True):
 
 
 class Team(Settings, frozen=True, omit_defaults=True):
-    size: Annotated[int, Meta(ge=1, le=500)]
+    size: Annotated[int, Meta(ge=0, le=500)]  # blue's is 0 where red plays alone
     limits: Limits
     senses: Senses
     tag: Tag  # this team's cone, and how long it must hold an opponent
@@ -196,14 +196,25 @@ class Scenario(Settings, frozen=True):
     spread: Spread
     faults: Faults = Faults()
     navigation: Navigation | UnsetType = UNSET  # left out of the hash while sensors are perfect
+    # These two are left out of the hash in a game of tag.
+    named_task: str | UnsetType = msgspec.field(default=UNSET, name="task")
+    options: dict[str, Any] | UnsetType = UNSET  # the task's own, which it checks
 
     def __post_init__(self) -> None:
+        task = self.task if ":" in self.task else self.task.strip().lower()
+        msgspec.structs.force_setattr(self, "named_task", UNSET if task == "tag" else task)
+        msgspec.structs.force_setattr(self, "options", self.options or UNSET)
+        for name in TEAMS if task == "tag" else TEAMS[:1]:
+            if not self.team(name).size:
+                raise ValueError(
+                    f"{name}.size is 0, but must be at least 1, in teams such as 8v16."
+                )
         if not self.arena.floor < self.start.low <= self.start.high < self.arena.ceiling:
             raise ValueError(
                 f"start.low and start.high must lie between arena.floor ({self.arena.floor:g}) "
                 f"and arena.ceiling ({self.arena.ceiling:g})."
             )
-        for name in TEAMS:
+        for name in self.sides:
             self._check_team(name)
         faults = self.faults
         for fault in (*faults.link, *faults.sensor, *faults.wind, *faults.kill):
@@ -252,6 +263,16 @@ class Scenario(Settings, frozen=True):
         """Each vehicle's."""
         return [name for name in TEAMS for _ in range(self.team(name).size)]
 
+    @property
+    def task(self) -> str:
+        """A shipped task's name, or a user's `module:Name`."""
+        return "tag" if self.named_task is UNSET else self.named_task
+
+    @property
+    def sides(self) -> tuple[TeamName, ...]:
+        """The teams that have vehicles."""
+        return TEAMS if self.blue.size else TEAMS[:1]
+
     def team(self, name: TeamName) -> Team:
         return self.red if name == "red" else self.blue
 
@@ -293,7 +314,7 @@ def load_scenario(
         return source.changed(**merge(team_sizes(teams) if teams else {}, rules or {}))
     changes = read_table(find_file(source, SHIPPED, "scenario"), FORMAT)
     for name in (*changes, *(rules or ())):
-        if name not in (known := (*Scenario.__struct_fields__, *SHARED)):
+        if name not in (known := (*Scenario.__struct_encode_fields__, *SHARED)):
             raise InputError(f"{source}: unknown field '{name}'. {suggest(name, known)}")
     table = _lay_over(_per_team(read_table(SHIPPED["paper"], FORMAT)), changes)
     if teams is not None:
@@ -325,7 +346,7 @@ def _per_team(table: Table) -> Table:
 
 
 def team_sizes(teams: str) -> Table:
-    sizes = re.fullmatch(r"\s*(\d{1,9})\s*vs?\s*(\d{1,9})\s*", teams, re.IGNORECASE)
+    sizes = re.fullmatch(r"\s*(\d{1,9})\s*(?:vs?\s*(\d{1,9})\s*)?", teams, re.IGNORECASE)
     if not sizes:
         raise InputError(f"Teams are written as red v blue, such as 8v16, not '{teams}'.")
-    return {name: {"size": int(size)} for name, size in zip(TEAMS, sizes.groups(), strict=True)}
+    return {name: {"size": int(size)} for name, size in zip(TEAMS, sizes.groups(0), strict=True)}

@@ -1,4 +1,4 @@
-"""Where each vehicle starts. A seed gives the same starts in `match`, `eval` and training."""
+"""Where each vehicle starts, unless its task moves it. A seed gives the same starts everywhere."""
 
 import math
 
@@ -10,6 +10,11 @@ from swarmtag_core.game.scenario import TEAMS, Scenario
 
 PARKING_GAP = 5.0  # m
 PARKING_ROW = 8  # vehicles, at least
+
+
+def lineup_places(scenario: Scenario, lineup: Scenario) -> np.ndarray:
+    """Where the vehicles of `lineup`, which has smaller teams, stand among the scenario's."""
+    return np.append(np.arange(lineup.red.size), scenario.red.size + np.arange(lineup.blue.size))
 
 
 def start_states(scenario: Scenario, seed: int, episode: int) -> np.ndarray:

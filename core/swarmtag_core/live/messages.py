@@ -134,6 +134,7 @@ class Snapshot(Wire, frozen=True, rename={"play_statuses": "fates"}):
     missed: list[int]  # decisions, since the run began
     dropped: list[int]  # ids of the agents that stopped answering at any time
     failsafes: list[int] = []  # since the run began, over all of each vehicle's agents
+    markers: bytes = b""  # the task's, [count, MARKER_SIZE]
 
 
 class SitlStep(Wire, frozen=True):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from swarmtag_core.game.declaration import TAG, Declaration
 from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_core.storage.settings import Settings
 
@@ -84,10 +85,11 @@ class Plan(msgspec.Struct, frozen=True, rename={"instances": "seats"}):
     forward: str | None = None  # the MAVLink address of another ground station
     firmware: FirmwareChoices = FirmwareChoices()
     sitl: SitlChoices | None = None
+    task: Declaration = TAG  # of the scenario's
 
     def digest(self) -> str:
         """Of all that the simulator and the ground station must have been given alike."""
-        shared = (self.scenario, self.seed, self.lockstep, self.instances)
+        shared = (self.scenario, self.seed, self.lockstep, self.instances, self.task)
         return hashlib.sha256(msgspec.json.encode(shared)).hexdigest()[:16]
 
     def operator_end(self, instance: Instance) -> str:

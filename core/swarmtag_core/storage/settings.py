@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +24,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A table of a settings file. A `ValueError` from `__post_init__` reaches the user.
 
     A class variable `other_names` may give each field's names elsewhere, for errors to lead back.
+    One called `rest` may name a field, a dict, to which unknown fields go.
     """
 
 
@@ -107,6 +108,8 @@ def _tidy(value: Any, kind: inspect.Type, place: str, around: Tables = ()) -> An
         case inspect.StructType(), dict():
             fields = {field.encode_name: field.type for field in kind.fields}
             prefix, around = f"{place}." if place else "", ((kind, place), *around)
+            if (rest := getattr(kind.cls, "rest", "")) and isinstance(value.get(rest, {}), dict):
+                value = _gather_rest(value, fields, rest, around)
             for name, item in value.items():
                 if name not in fields:
                     hint = _elsewhere(name, item, around) or suggest(name, fields)
@@ -136,6 +139,13 @@ def _tidy(value: Any, kind: inspect.Type, place: str, around: Tables = ()) -> An
             whole = isinstance(value, float) and value.is_integer()
             return int(value) if whole and isinstance(kind, inspect.IntType) else value
     return value
+
+
+def _gather_rest(table: Table, fields: Container[str], rest: str, around: Tables) -> Table:
+    """A name that belongs in another table stays, for the error to say so."""
+    others = {k: v for k, v in table.items() if k not in fields and not _elsewhere(k, v, around)}
+    kept = {name: value for name, value in table.items() if name not in others}
+    return kept | {rest: table.get(rest, {}) | others} if others else table
 
 
 def _elsewhere(name: str, value: Any, around: Tables) -> str:

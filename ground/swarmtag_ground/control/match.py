@@ -2,14 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Callable, Container
+from functools import lru_cache, partial
 
+import numpy as np
 from msgspec.structs import replace
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.firmware.interface import Mode
 from swarmtag_core.game.results import Score
+from swarmtag_core.game.scenario import Scenario
 from swarmtag_core.game.start import start_states
 from swarmtag_core.live.messages import NO_EPISODE, Direction, MatchPhase, Orders, Snapshot
 from swarmtag_core.live.plan import Plan
@@ -24,10 +27,16 @@ PATIENCE: dict[MatchPhase, float] = {"preflight": 120.0, "staging": 300.0, "land
 SETTLING = 10.0  # simulated s in which agents may connect, arm or change models without an alert
 RECALL = 5.0  # simulated s that a new ground process allows for the earlier results to be resent
 
+# A task's start, [vehicles, STATE_SIZE], for a seed and an episode.
+type StartRule = Callable[[Scenario, int, int], np.ndarray]
+
 
 class Match:
-    def __init__(self, plan: Plan, progress: Progress | None = None) -> None:
+    def __init__(
+        self, plan: Plan, progress: Progress | None = None, starts: StartRule = start_states
+    ) -> None:
         self.plan = plan
+        self._starts = lru_cache(1)(partial(starts, plan.scenario, plan.seed))
         self.progress = progress or Progress.first(plan)
         if self.progress.phase == "done":  # the last process was lost before it gave the result
             self.progress = replace(self.progress, phase="landing")
@@ -110,7 +119,7 @@ class Match:
 
     def orders(self, vehicles: Container[int]) -> dict[int, Orders]:
         plan, direction, entries = self.plan, self.direction(), self.progress.entries
-        states = start_states(plan.scenario, plan.seed, direction.episode)
+        states = self._starts(direction.episode)
         starts = states[:, [col.NORTH, col.EAST, col.DOWN, col.YAW]].tolist()
         return {
             instance.vehicle: Orders(

@@ -15,7 +15,7 @@ def summarise_match(match: Match) -> dict[str, Any]:
     plan, snapshot, results = match.plan, match.snapshot, dict(sorted(match.results.items()))
     if snapshot is None or not results:
         raise RunError("No episode was played to its end, so there is no result.")
-    summary = summarise(list(results.values()))
+    summary = summarise(list(results.values()), plan.task)
     rows = [{"episode": episode, **score.row()} for episode, score in results.items()]
     for team in TEAMS:
         flown = [match.progress.entries_of(episode)[team] for episode in results]

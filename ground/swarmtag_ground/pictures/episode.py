@@ -6,24 +6,28 @@ import numpy as np
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, printable
+from swarmtag_core.game.declaration import Declaration
 from swarmtag_core.game.results import Score
-from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
+from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_core.live.messages import unpack_array
 from swarmtag_ground.control.status import span
 from swarmtag_ground.recording.reader import Recording, Step
 
 LONGEST_NAME = 22  # characters of a policy's
+OUTCOMES = {"red": "Red wins", "blue": "Blue wins", "draw": "A draw", None: "Finished"}
 
 
 @dataclass(frozen=True)
 class Episode:
     number: int  # from 1
     scenario: Scenario
+    task: Declaration
     policies: dict[TeamName, str]
     times: np.ndarray  # [steps], s since it began
     states: np.ndarray  # [steps, vehicles, STATE_SIZE]
     play_statuses: np.ndarray  # [steps, vehicles]
     holding: np.ndarray  # [steps, vehicles]
+    markers: list[np.ndarray]  # [steps], each [count, MARKER_SIZE] of those that show
     scores: list[Score]  # [steps]
     outcome: str
     damage: str  # a line that says so, if the recording is not whole
@@ -59,19 +63,24 @@ def read_episode(recording: Recording, number: int | None) -> Episode:
     last, status = truths[-1], steps[0].status
     assert status
     result = last.results.get(last.episode)
-    winner = result.winner if result else None
     return Episode(
         last.episode + 1,
         recording.header.scenario,
-        {team: _shortened(status.entries[team].name) for team in TEAMS},
+        recording.header.task,
+        {team: _shortened(status.entries[team].name) for team in last.score.sides},
         np.array([truth.time for truth in truths]) - truths[0].time + truths[0].score.seconds,
         np.stack([unpack_array(truth.states, col.STATE_SIZE) for truth in truths]),
         np.array([truth.play_statuses for truth in truths]),
         np.array([truth.holding for truth in truths]),
+        [_shown(unpack_array(truth.markers, col.MARKER_SIZE)) for truth in truths],
         [truth.score for truth in truths],
-        {None: "Unfinished", "draw": "A draw"}.get(winner, f"{winner} wins".capitalize()),
+        OUTCOMES[result.winner] if result else "Unfinished",
         f"The recording is not whole: {damage[0]}" if (damage := recording.damage) else "",
     )
+
+
+def _shown(markers: np.ndarray) -> np.ndarray:
+    return markers[(markers[:, col.MARKER_PRESENT] != col.HIDDEN) & np.isfinite(markers).all(1)]
 
 
 def _shortened(name: str) -> str:

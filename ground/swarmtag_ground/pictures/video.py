@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import style
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import LineCollection, PatchCollection, PolyCollection
 from matplotlib.colors import to_rgb, to_rgba_array
 from matplotlib.figure import Figure
 from PIL import Image
@@ -17,7 +17,16 @@ from swarmtag_core import columns as col
 from swarmtag_core.frames import wrap_angle
 from swarmtag_core.game.scenario import TEAMS
 from swarmtag_ground.pictures.episode import Episode
-from swarmtag_ground.pictures.panels import Theme, crowding, draw_arena, frame_shares, shares
+from swarmtag_ground.pictures.panels import (
+    NEUTRAL,
+    Theme,
+    crowding,
+    draw_arena,
+    frame_standings,
+    marker_circles,
+    standings,
+    standings_title,
+)
 
 THEME = Theme(
     {"red": "#ff6b5e", "blue": "#4db5ff"}, "#0a0f17", "#101722", "#243144", "#8e9db3", "#e4ebf5"
@@ -58,7 +67,7 @@ class _Palette:
     def __init__(self) -> None:
         ground, inks = (
             np.array(to_rgb(THEME.arena)),
-            (*THEME.teams.values(), HOLD_COLOUR, THEME.text),
+            (*THEME.teams.values(), HOLD_COLOUR, NEUTRAL, THEME.text),
         )
         strengths = np.linspace(0, 1, 8)[1:] ** 1.3
         blends = [ground + s * (to_rgb(ink) - ground) for ink in inks for s in strengths]
@@ -80,7 +89,7 @@ class Film:
         self._episode, self._last_steps = episode, episode.last_steps
         self._places = episode.places @ np.array([1, 1j])  # east + i north
         self._colours = to_rgba_array(THEME.colours(episode))
-        self._shares = {team: shares(episode, team) for team in TEAMS}
+        self._standings = {team: standings(episode, team) for team in episode.policies}
         self._figure = Figure(INCHES, dpi)
         self._canvas = FigureCanvasAgg(self._figure)
         self._arena, self._score = self._lay_out_arena(), self._lay_out_score()
@@ -125,7 +134,8 @@ class Film:
         self._crosses = axes.scatter([], [], 26 * scale**2, marker="x", lw=1.3 * scale)
         self._rings = axes.scatter([], [], facecolors="none", lw=1.4 * scale)
         self._vehicles = PolyCollection([], lw=0)
-        for collection in (self._holds, self._vehicles):
+        self._markers = PatchCollection([], lw=1.2)
+        for collection in (self._markers, self._holds, self._vehicles):
             axes.add_collection(collection, autolim=False)
         rings = f"rings {self._episode.scenario.arena.radius / 4:g} m apart"
         self._figure.text(
@@ -136,22 +146,24 @@ class Film:
             size=8,
             ha="right",
         )
-        self._figure.text(0.6, 0.035, "━ hold", c=HOLD_COLOUR, size=8)
+        if (self._episode.holding != col.NOBODY).any() or self._episode.task.has_cones:
+            self._figure.text(0.6, 0.035, "━ hold", c=HOLD_COLOUR, size=8)
         if damage := self._episode.damage:
             self._figure.text(0.015, 0.985, damage, c=HOLD_COLOUR, size=7, va="top")
-        return [*self._trails.values(), self._holds, self._crosses, self._rings, self._vehicles]
+        marks = (self._holds, self._crosses, self._rings, self._vehicles)
+        return [self._markers, *self._trails.values(), *marks]
 
     def _lay_out_score(self) -> list[Artist]:
         episode, text = self._episode, self._figure.text
         self._clock = text(0.965, 0.89, "", size=15, ha="right", c=THEME.dim)
         self._heading = text(0.6, 0.89, "", size=15, weight="bold")
         axes = self._figure.add_axes((0.655, 0.2, 0.31, 0.26))
-        frame_shares(axes, episode, THEME)
+        frame_standings(axes, episode, THEME)
         axes.tick_params(labelsize=8)
         axes.xaxis.label.set_fontsize(8)
-        text(0.6, 0.495, "Share in play", size=9, c=THEME.dim)
+        text(0.6, 0.495, standings_title(episode), size=9, c=THEME.dim)
         self._counts, self._curves = {}, {}
-        for team, top in zip(TEAMS, (0.765, 0.635), strict=True):
+        for team, top in zip(episode.policies, (0.765, 0.635), strict=False):
             colour = THEME.teams[team]
             text(0.6, top, episode.policies[team], size=12, weight="bold", c=colour)
             self._counts[team] = text(0.6, top - 0.048, "", size=10)
@@ -169,6 +181,8 @@ class Film:
         playing = episode.play_statuses[step] == col.IN_PLAY
         darts = now[playing, None] + headings[playing, None] * self._dart
         self._vehicles.set(verts=_points(darts), facecolor=colours[playing])
+
+        self._markers.set(**marker_circles(episode.markers[step], episode, THEME))
 
         first = np.searchsorted(times, times[step] - TRAIL)
         # One line for each team, which NaN breaks between its vehicles.
@@ -195,11 +209,13 @@ class Film:
         over = step == len(episode.times) - 1
         self._heading.set_text(episode.outcome if over else f"Episode {episode.number}")
         self._clock.set_text(f"{episode.times[step]:.0f} s")
-        for team in TEAMS:
-            side = episode.scores[step].team(team)
-            tags = f"{side.tags} tag{'s' * (side.tags != 1)}"
-            self._counts[team].set_text(f"{side.survivors} of {side.size} in play  ·  {tags}")
-            self._curves[team].set_data(episode.times[: step + 1], self._shares[team][: step + 1])
+        for team in episode.policies:
+            side, task = episode.scores[step].team(team), episode.task
+            score = task.describe(task.headline, side.figures[task.headline])
+            self._counts[team].set_text(f"{side.survivors} of {side.size} in play  ·  {score}")
+            self._curves[team].set_data(
+                episode.times[: step + 1], self._standings[team][: step + 1]
+            )
 
 
 def _points(places: np.ndarray) -> np.ndarray:

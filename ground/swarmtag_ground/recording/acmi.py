@@ -23,12 +23,14 @@ QUADROTOR = ("Type=Air+Rotorcraft", "Name=Quadrotor")
 def write_acmi(recording: Recording, file: TextIO) -> None:
     header, events = recording.header, deque(recording.events)
     began = datetime.fromtimestamp(header.epoch, UTC)
-    sizes = f"{header.scenario.red.size} v {header.scenario.blue.size}"
-    title = f"Tag {sizes}" if header.has_game else f"SITL swarm of {len(header.teams)}"
+    sizes = " v ".join(str(header.scenario.team(team).size) for team in header.scenario.sides)
+    title = (
+        f"{header.task.title} {sizes}" if header.has_game else f"SITL swarm of {len(header.teams)}"
+    )
     file.write(
         "FileType=text/acmi/tacview\nFileVersion=2.2\n"
         f"0,ReferenceTime={began:%Y-%m-%dT%H:%M:%SZ}\n"
-        f"0,DataSource=swarmtag\n0,Title={title}\n"
+        f"0,DataSource=swarmtag\n0,Title={_as_text(title)}\n"
     )
     damage = recording.damage_by_step()
     told: dict[int, set[str]] = {vehicle: set() for vehicle in header.teams}
@@ -49,7 +51,7 @@ def write_acmi(recording: Recording, file: TextIO) -> None:
                 f"Color={team.title()}",
                 f"Group={_as_text(status.entries[team].name) if status else team}",
                 f"Disabled={out:d}",
-                f"RadarMode={not (out or truth.over):d}",
+                f"RadarMode={header.task.has_cones and not (out or truth.over):d}",
                 f"RadarRange={cone.range:g}",
                 f"RadarHorizontalBeamwidth={2 * math.degrees(cone.half_angle):g}",
                 f"RadarVerticalBeamwidth={2 * math.degrees(cone.half_angle):g}",
@@ -62,7 +64,7 @@ def write_acmi(recording: Recording, file: TextIO) -> None:
             lines.append(",".join([f"{vehicle:x}", transforms[index], *changed]))
         while events and events[0].time <= time + 1e-6:
             event = events.popleft()
-            kind = "Bookmark" if event.kind in ("play", "tag", "result") else "Message"
+            kind = "Bookmark" if event.kind in ("play", "tag", "score", "result") else "Message"
             fields = [kind, *(f"{vehicle:x}" for vehicle in event.vehicles), _as_text(event.text)]
             lines.append(f"0,Event={'|'.join(fields)}")
         if time in damage:

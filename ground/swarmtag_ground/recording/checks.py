@@ -1,6 +1,8 @@
 """What the page and the exports take for granted of a message, beyond its type."""
 
 from swarmtag_core import columns as col
+from swarmtag_core.game.declaration import Declaration
+from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import TEAMS
 from swarmtag_core.live.messages import Report, Snapshot
 from swarmtag_ground.control.events import Event
@@ -14,9 +16,11 @@ def fits(message: Snapshot | dict[int, Report] | Status | Event, header: Header)
     vehicles = header.teams.keys()
     match message:
         case Snapshot():
-            return _is_whole_truth(message, len(vehicles))
+            return _is_whole_truth(message, len(vehicles), header.task)
         case Status():
-            return len(message.entries) == len(TEAMS)
+            return len(message.entries) == len(TEAMS) and _is_whole_score(
+                message.score, header.task
+            )
         case Event():
             return vehicles >= set(message.vehicles)
     return vehicles >= message.keys() and all(map(is_whole, message.values()))
@@ -29,7 +33,11 @@ def is_whole(report: Report) -> bool:
     return len(report.own) == col.OWN_SIZE * FLOAT and not ragged
 
 
-def _is_whole_truth(truth: Snapshot, size: int) -> bool:
+def _is_whole_score(score: Score | None, task: Declaration) -> bool:
+    return not score or score.red.figures.keys() == score.blue.figures.keys() == task.figures.keys()
+
+
+def _is_whole_truth(truth: Snapshot, size: int, task: Declaration) -> bool:
     return (
         len(truth.states) == size * col.STATE_SIZE * FLOAT
         and len(truth.play_statuses)
@@ -37,6 +45,8 @@ def _is_whole_truth(truth: Snapshot, size: int) -> bool:
         == len(truth.holding)
         == len(truth.missed)
         == size
-        and col.IN_PLAY <= min(truth.play_statuses) <= max(truth.play_statuses) <= col.WITHDRAWN
+        and task.statuses.keys() >= set(truth.play_statuses)
+        and len(truth.markers) % (col.MARKER_SIZE * FLOAT) == 0
+        and all(_is_whole_score(score, task) for score in (truth.score, *truth.results.values()))
         and col.NOBODY <= min(truth.holding) <= max(truth.holding) < size
     )

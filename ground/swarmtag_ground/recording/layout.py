@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from swarmtag_core.game.declaration import TAG, Declaration
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.live.messages import Report, Snapshot
 from swarmtag_core.live.plan import Entry
@@ -38,6 +39,7 @@ STATE = (*MOTION, "roll", "pitch", "yaw", "roll_rate", "pitch_rate", "yaw_rate")
 # The columns of arrays, at most 15, by type and field. Any other array is a flat list of floats.
 ARRAYS = {
     "Snapshot_states": STATE,
+    "Snapshot_markers": (*MOTION[:3], "radius", "kind", "team", "value", "seen"),
     "Report_own": (*STATE, "held", "time_left"),
     "Inference_contacts": (*MOTION, "heading", "opponent"),
     "Inference_markers": (*MOTION[:3], "radius", "kind", "team", "value", "present"),
@@ -57,6 +59,7 @@ class Header(msgspec.Struct, frozen=True):
     offered: tuple[Entry, ...]
     versions: dict[str, str]
     format: int = FORMAT
+    task: Declaration = TAG  # of the scenario's
 
     @property
     def has_game(self) -> bool:

@@ -45,14 +45,18 @@ class _Mapping(NamedTuple):
 
 
 class Codec:
-    """Of one recording's messages. `/agents` has a field for each vehicle, as in `vehicle_7`."""
+    """Of one recording's messages.
 
-    def __init__(self, vehicles: Iterable[int]) -> None:
+    `/agents` has a field for each vehicle, as in `vehicle_7`, and a score for each of `figures`.
+    """
+
+    def __init__(self, vehicles: Iterable[int], figures: Iterable[str]) -> None:
         self._public, self._wire = (
             descriptor_pb2.FileDescriptorProto(name=f"{PACKAGE}.proto", package=PACKAGE)
             for _ in range(2)
         )
         self._defined: dict[str, _Mapping] = {}
+        self._figures = dict.fromkeys(figures, _Mapping(Field.TYPE_DOUBLE))
         self._fields = {vehicle: f"vehicle_{vehicle}" for vehicle in vehicles}
         self._report = self._map(inspect.type_info(Report), "")
         slot = self._report._replace(repeated=True)
@@ -118,6 +122,10 @@ class Codec:
                     write=lambda value: () if value is None else _apply(several.write, [value]),
                     read=lambda values: _apply(several.read, values)[0] if values else None,
                 )
+            case inspect.DictType() if name == "TeamScore_figures":
+                # Numbered in order, as a user's names could share a hash.
+                named = self._define(name, self._figures, range(1, len(self._figures) + 1))
+                return named._replace(write=dict)
             case inspect.DictType():
                 parts = {"key": kind.key_type, "value": kind.value_type}
                 pair = self._define(

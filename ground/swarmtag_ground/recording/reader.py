@@ -28,6 +28,7 @@ from swarmtag_ground.recording.damage import (
     DamageWarning,
     merged,
 )
+from swarmtag_ground.recording.format_1 import decode_format_1
 from swarmtag_ground.recording.parts import Part
 from swarmtag_ground.recording.protobuf import Codec
 from swarmtag_ground.recording.table import make_table
@@ -74,7 +75,8 @@ class Recording:
         self.path = path
         self._parts = {file: Part(file) for file in _files_of(path)}
         self.header = _header_of(path, list(self._parts.values()))
-        self._codec = Codec(self.header.teams) if self.header.format > 1 else None
+        header = self.header
+        self._codec = Codec(header.teams, header.task.figures) if header.format > 1 else None
         if self.header.source == "eval":  # each episode has a clock of its own
             begins = 0
             for part in self._parts.values():
@@ -109,7 +111,7 @@ class Recording:
 
     @cached_property
     def events(self) -> list[Event]:
-        """Tags, results, changes of phase, controls and alerts, in order of time."""
+        """Calls, results, changes of phase, controls and alerts, in order of time."""
         events = [
             event
             for block in self._blocks
@@ -236,7 +238,7 @@ class Recording:
             if self._codec:
                 message = self._codec.decode(channel, data, vehicles)
             else:
-                message = msgspec.msgpack.decode(data, type=layout.TYPES[channel])
+                message = decode_format_1(channel, data)
                 if channel == layout.AGENTS and vehicles is not None:
                     message = {vehicle: message[vehicle] for vehicle in message.keys() & vehicles}
                 if channel == layout.AGENTS and self.header.source == "eval":

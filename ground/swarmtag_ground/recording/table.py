@@ -10,7 +10,7 @@ import numpy as np
 from swarmtag_core import columns as col
 from swarmtag_core.live.messages import Report, unpack_array
 from swarmtag_core.storage.spreadsheet import as_text
-from swarmtag_ground.recording.layout import STATE
+from swarmtag_ground.recording.layout import STATE, Header
 
 if TYPE_CHECKING:
     from swarmtag_ground.recording.reader import Recording
@@ -34,17 +34,14 @@ COLUMNS: dict[str, type] = {
     "inference_seconds": float,
     "damage": str,
 }
-PLAY_STATUSES = {
-    col.IN_PLAY: "in play",
-    col.TAGGED: "tagged",
-    col.LEFT_ARENA: "left arena",
-    col.WITHDRAWN: "withdrawn",
-}
 DIGITS = 5
 
 
 def make_table(recording: Recording) -> list[dict[str, Any]]:
-    columns = [(name, kind, "" if kind is str else math.nan) for name, kind in COLUMNS.items()]
+    columns = [
+        (name, kind, "" if kind is str else math.nan)
+        for name, kind in _columns(recording.header).items()
+    ]
     return [
         {
             name: gap if cell is None else kind(cell)
@@ -56,11 +53,21 @@ def make_table(recording: Recording) -> list[dict[str, Any]]:
 
 def write_csv(recording: Recording, file: TextIO) -> None:
     writer = csv.writer(file)
-    writer.writerow(COLUMNS)
+    writer.writerow(map(as_text, _columns(recording.header)))
     writer.writerows(
         [as_text(cell) if isinstance(cell, str) else cell for cell in row]
         for row in _rows(recording)
     )
+
+
+def _columns(header: Header) -> dict[str, type]:
+    return COLUMNS | dict.fromkeys(_score_columns(header), float)
+
+
+def _score_columns(header: Header) -> dict[str, str]:
+    """The team's figures so far, but for those that `fate` shows by counting opponents."""
+    figures = header.task.figures
+    return {f"team_{name}": name for name, kind in figures.items() if kind != "opponents"}
 
 
 def _rows(recording: Recording) -> Iterator[list[object]]:
@@ -68,6 +75,7 @@ def _rows(recording: Recording) -> Iterator[list[object]]:
     header = recording.header
     names = {entry.sha256: entry.name for entry in reversed(header.offered)}
     vehicles, damage = list(header.teams), recording.damage_by_step()
+    statuses, figures = header.task.statuses, _score_columns(header)
     for time, truth, reports, status in recording.steps():
         if truth is None:
             continue
@@ -78,14 +86,16 @@ def _rows(recording: Recording) -> Iterator[list[object]]:
             if truth.episode == episode:
                 target = truth.holding[index]
                 calls = (
-                    PLAY_STATUSES[truth.play_statuses[index]],
+                    statuses[truth.play_statuses[index]],
                     round(truth.held[index], DIGITS),
                     None if target == col.NOBODY else vehicles[target],
                 )
             side = team if header.has_game else None
             row = [time, episode, phase, vehicle, side, *calls, *states[index]]
             row += _report_cells(reports[vehicle], names) if vehicle in reports else []
-            yield [*row, *[None] * (len(COLUMNS) - len(row) - 1), damage.get(time)]
+            row += [*[None] * (len(COLUMNS) - len(row) - 1), damage.get(time)]
+            score = truth.score.team(team).figures if truth.episode == episode else {}
+            yield [*row, *map(score.get, figures.values())]
 
 
 def _report_cells(report: Report, names: dict[str, str]) -> list[object]:

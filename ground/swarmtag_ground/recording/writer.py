@@ -36,7 +36,7 @@ class RecordingFile:
         text = msgspec.json.encode(header).decode()
         self._header = {"header": text, "crc32": layout.checksum(text)}
         self._writer.add_metadata(layout.HEADER, self._header)
-        self._codec = codec = Codec(header.teams)
+        self._codec = codec = Codec(header.teams, header.task.figures)
         for channel, topic in enumerate(layout.TOPICS, 1):
             name = codec.schema_name(channel)
             schema = self._writer.register_schema(name, layout.ENCODING, codec.schema)

@@ -14,6 +14,14 @@ type ScenarioSource = Annotated[
     AnyPath | Scenario, About("A shipped scenario or a TOML file.", "SCENARIO")
 ]
 type PolicySource = Annotated[AnyPath, About("A shipped policy or an .onnx file.", "POLICY")]
+type Player = Annotated[
+    AnyPath | None,
+    About("A shipped policy or an .onnx file. Default: the task's, such as champion.", "POLICY"),
+]
+type Opponent = Annotated[
+    AnyPath | None,
+    About("A shipped policy or an .onnx file. Default: the task's yardstick.", "POLICY"),
+]
 type Teams = Annotated[str | None, About("Team sizes, red first, such as 8v16.", "RvB")]
 type Seed = Annotated[int, About("Of every random draw.", "N", (0, 2**32 - 1))]
 type Episodes = Annotated[int, About("How many to play.", "N", (1, 10_000))]

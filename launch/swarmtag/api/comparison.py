@@ -10,6 +10,7 @@ from swarmtag.api.arguments import (
     Episodes,
     FirmwarePath,
     OpenPorts,
+    Opponent,
     Parameters,
     PolicySource,
     RunsFolder,
@@ -22,7 +23,7 @@ from swarmtag.api.entry_points import About, optional_path, public
 from swarmtag.api.evaluation import evaluate
 from swarmtag.api.matches import match
 from swarmtag.api.results import Outcome, Rows, even_rows
-from swarmtag_core.game.results import FIGURES
+from swarmtag_core.game.declaration import Declaration, in_words
 from swarmtag_core.game.scenario import Physics, TeamName, load_scenario
 from swarmtag_core.storage.files import write_json, write_whole
 from swarmtag_core.storage.folders import new_folder
@@ -42,11 +43,15 @@ class Comparison(Outcome):
 
     _summary: dict[str, Any]
 
+    @property
+    def _task(self) -> Declaration:
+        return msgspec.convert(self._summary["platforms"]["jsbsim"]["task"], Declaration)
+
     def table(self) -> Rows:
         """A row for each platform, with the policy's means and the vehicle's response."""
         team = self._summary["team"]
         return even_rows(
-            {"platform": name, **{f: run[team][f] for f in (*FIGURES, "wins")}, **run["response"]}
+            {"platform": name, **{f: run[team][f] for f in self._task.reported}, **run["response"]}
             for name, run in self._summary["platforms"].items()
         )
 
@@ -61,11 +66,12 @@ class Comparison(Outcome):
 
         team, platforms = self._summary["team"], self._summary["platforms"]
         reference = platforms["jsbsim"]
-        tags = reference[team]["tags"]
+        figure, task = self._task.headline, self._task
+        mean, style = reference[team][figure], ".0%" if task.is_share(figure) else ".1f"
         rows: dict[str, Callable[[dict[str, Any]], str]] = {
-            "tags": lambda run: f"{run[team]['tags']:.1f}",
-            "  95% interval": lambda run: _interval(run[team]["intervals"]["tags"]),
-            "  of JSBSim's": lambda run: f"{run[team]['tags'] / tags:.0%}" if tags else "",
+            in_words(figure): lambda run: f"{run[team][figure]:{style}}",
+            "  95% interval": lambda run: _interval(run[team]["intervals"][figure], style),
+            "  of JSBSim's": lambda run: f"{run[team][figure] / mean:.0%}" if mean else "",
             "survivors": lambda run: f"{run[team]['survivors']:.1f}",
             "wins": lambda run: f"{run[team]['wins']:.0%}",
             "failsafes": lambda run: str(run.get("failsafes", "")),
@@ -77,14 +83,17 @@ class Comparison(Outcome):
             "angle error (rad)": lambda run: f"{run['response']['angle_error']:.3f}",
             "latency (ms)": lambda run: milliseconds([run["response"]["latency"]]),
         }
+        if task.teams == 1:
+            del rows["wins"]
         table = Table("", box=None)
         for name in platforms:
             table.add_column(TITLES[name], justify="right")
         for title, cell in rows.items():
             table.add_row(title, *map(cell, platforms.values()))
         other = reference["blue" if team == "red" else "red"]
+        against = f" against {other['policy']}" if other["size"] else ""
         return Group(
-            f"{reference[team]['policy']} ({team}) against {other['policy']}, "
+            f"{reference[team]['policy']} ({team}){against}, "
             f"means of {reference['episodes']} matches\n",
             table,
             "\nThe scenario's spread covers all of these:\n"
@@ -94,8 +103,8 @@ class Comparison(Outcome):
         )
 
 
-def _interval(bounds: Sequence[float] | None) -> str:
-    return "{:.1f}-{:.1f}".format(*bounds) if bounds else ""
+def _interval(bounds: Sequence[float] | None, style: str) -> str:
+    return "-".join(format(end, style) for end in bounds or ())
 
 
 @public
@@ -103,7 +112,7 @@ def compare(
     policy: PolicySource,
     scenario: ScenarioSource = "paper",
     *,
-    against: PolicySource = "chaser",
+    against: Opponent = None,
     team: Annotated[TeamName, About("That the first policy flies.")] = "red",
     teams: Teams = None,
     seed: Seed = 0,
@@ -121,12 +130,14 @@ def compare(
     from swarmtag.step_test.response import Response, cover
     from swarmtag.step_test.supervised import run_step_test
     from swarmtag.terminal.console import say
-    from swarmtag_models.policies import load_policy
+    from swarmtag_models.policies import choose_policies, load_policy, yardstick
 
     check_size(rules := load_scenario(scenario, teams))
+    if against is None and rules.blue.size:
+        against = yardstick(rules)
     red, blue = (policy, against) if team == "red" else (against, policy)
-    load_policy(red).check_fit(rules, "red")  # each match gives the warnings
-    load_policy(blue).check_fit(rules, "blue")
+    for side, source in choose_policies(rules, red, blue).items():
+        load_policy(source).check_fit(rules, side)  # each match gives the warnings
     chosen = choose_each(rules, autopilot, optional_path(firmware), parameter, open_ports)
     same: dict[str, Any] = {"red": red, "blue": blue, "seed": seed, "episodes": episodes}
     with new_folder(optional_path(out), "compare") as folder:

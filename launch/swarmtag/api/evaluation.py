@@ -7,7 +7,7 @@ from swarmtag.api.arguments import (
     AnyPath,
     Expect,
     PhysicsName,
-    PolicySource,
+    Player,
     Ray,
     ScenarioSource,
     Seed,
@@ -17,7 +17,7 @@ from swarmtag.api.arguments import (
 from swarmtag.api.entry_points import About, optional_path, public
 from swarmtag.api.expectations import OF_ANY_RUN, check_expectations, read_expectations
 from swarmtag.api.results import Result, keeping
-from swarmtag_core.game.scenario import TEAMS, TeamName, load_scenario
+from swarmtag_core.game.scenario import TeamName, load_scenario
 from swarmtag_core.storage.folders import new_folder
 
 
@@ -25,8 +25,8 @@ from swarmtag_core.storage.folders import new_folder
 def evaluate(
     scenario: ScenarioSource = "paper",
     *,
-    red: PolicySource = "champion",
-    blue: PolicySource = "champion",
+    red: Player = None,
+    blue: Player = None,
     teams: Teams = None,
     seed: Seed = 0,
     episodes: Annotated[int, About("How many to play.", "N", (1, 1_000_000))] = 100,
@@ -43,13 +43,14 @@ def evaluate(
     """Score two policies over many episodes, without MAVLink."""
     from swarmtag.terminal.console import progress_bar, warn
     from swarmtag_models.evaluation.episodes import evaluate
-    from swarmtag_models.policies import load_policy
+    from swarmtag_models.policies import choose_policies, load_policy
+    from swarmtag_sim.tasks import declare
 
-    expected = read_expectations(expect, OF_ANY_RUN)
     rules = load_scenario(scenario, teams)
-    policies = dict(zip(TEAMS, map(load_policy, (red, blue)), strict=True))
-    for team, policy in policies.items():
-        for warning in policy.check_fit(rules, team, batched=True):
+    expected = read_expectations(expect, declare(rules), OF_ANY_RUN)
+    policies = {t: load_policy(source) for t, source in choose_policies(rules, red, blue).items()}
+    for team in rules.sides:
+        for warning in policies[team].check_fit(rules, team, batched=True):
             warn(warning)
     with new_folder(optional_path(out), "eval") if out or record else nullcontext() as folder:
         with progress_bar(episodes, "Playing") as progress:

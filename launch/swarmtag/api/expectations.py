@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from swarmtag.api.results import Result
 from swarmtag_core.errors import CheckError, InputError, suggest
-from swarmtag_core.game.results import FIGURES
+from swarmtag_core.game.declaration import Declaration
 from swarmtag_core.game.scenario import TEAMS
 
 COMPARISONS = {
@@ -17,12 +17,7 @@ COMPARISONS = {
     ">": operator.gt,
     "<": operator.lt,
 }
-OF_ANY_RUN = (
-    *(f"{team}.{figure}" for team in TEAMS for figure in (*FIGURES, "wins")),
-    "sim_seconds",
-    "wall_seconds",
-    "failsafes",
-)
+OF_ANY_RUN = ("sim_seconds", "wall_seconds", "failsafes")  # beside each team's figures
 OF_A_LIVE_RUN = (*OF_ANY_RUN, "dropped_agents", "missed_decisions")
 
 
@@ -32,10 +27,13 @@ class Expectation(NamedTuple):
     threshold: float
 
 
-def read_expectations(texts: Iterable[str], keys: tuple[str, ...]) -> list[Expectation]:
+def read_expectations(
+    texts: Iterable[str], task: Declaration, others: tuple[str, ...]
+) -> list[Expectation]:
+    keys = (*(f"{team}.{name}" for team in TEAMS[: task.teams] for name in task.reported), *others)
     expectations = []
     for text in texts:
-        parts = re.fullmatch(rf"\s*([\w.]+)\s*({'|'.join(COMPARISONS)})\s*(\d*\.?\d+)\s*", text)
+        parts = re.fullmatch(rf"\s*([\w.]+)\s*({'|'.join(COMPARISONS)})\s*(-?\d*\.?\d+)\s*", text)
         if not parts:
             mend = "Keep the quotes, as a shell takes > for a redirection."
             if re.search("[<=>]", text):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from swarmtag.api.arguments import PhysicsName, PolicySource, ScenarioSource, Teams
+from swarmtag.api.arguments import Opponent, PhysicsName, ScenarioSource, Teams
 from swarmtag.api.entry_points import About, public
 from swarmtag_core.errors import InputError
 from swarmtag_core.game import scenario as scenarios
@@ -30,7 +30,7 @@ def vector_env(
     *,
     arenas: Annotated[int, About("Matches played at once.", "N", (1, MAX_VEHICLES // 2))] = 64,
     team: Annotated[scenarios.TeamName, About("The team that learns.")] = "red",
-    opponent: PolicySource = "chaser",
+    opponent: Opponent = None,
     teams: Teams = None,
     physics: PhysicsName = "jsbsim",
     repeat: Annotated[int, About("Decision steps that an action is kept for.", "N", (1, 50))] = 5,

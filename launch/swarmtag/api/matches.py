@@ -28,7 +28,12 @@ from swarmtag_core.live.plan import MAX_VEHICLES
 from swarmtag_core.policy import CPU_PROVIDER
 
 type MatchPolicy = Annotated[
-    AnyPath, About("A shipped policy, an .onnx file, or external for your own programs.", "POLICY")
+    AnyPath | None,
+    About(
+        "A shipped policy, an .onnx file, or external for your own programs. Default: the task's, "
+        "such as champion.",
+        "POLICY",
+    ),
 ]
 
 
@@ -38,8 +43,8 @@ class SimOptions:
 
     scenario: ScenarioSource = "paper"
     _: KW_ONLY
-    red: MatchPolicy = "champion"
-    blue: MatchPolicy = "champion"
+    red: MatchPolicy = None
+    blue: MatchPolicy = None
     teams: Teams = None
     seed: Seed = 0
     autopilot: Autopilot = "builtin"

@@ -10,7 +10,10 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from swarmtag_core.game.results import FIGURES
+import msgspec
+
+from swarmtag_core.errors import suggest
+from swarmtag_core.game.declaration import Declaration, in_words
 from swarmtag_core.game.scenario import TEAMS
 
 if TYPE_CHECKING:
@@ -68,10 +71,13 @@ def keeping(result: Outcome) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class TeamResult:
-    """One team's means per episode. `wins` is a share, and `intervals` has each one's 95%."""
+    """One team's means per episode. `wins` is a share, and `intervals` has each one's 95%.
+
+    `figures` has the task's own, each of which is an attribute too, as in `result.red.tags`.
+    """
 
     size: int
-    tags: float
+    figures: dict[str, float]
     survivors: float
     left_arena: float
     close_passes: float
@@ -79,6 +85,16 @@ class TeamResult:
     intervals: dict[str, tuple[float, float] | None]
     policy: str
     policy_sha256: str | None
+
+    def __getattr__(self, name: str) -> float:
+        if name not in (figures := vars(self).get("figures", {})):
+            raise AttributeError(f"The result has no figure '{name}'. {suggest(name, figures)}")
+        return figures[name]
+
+    @classmethod
+    def of(cls, team: Mapping[str, Any], task: Declaration) -> TeamResult:
+        whole = {**team, "figures": {name: team[name] for name in task.figures}}
+        return cls(*(whole[field.name] for field in fields(cls)))
 
 
 class Result(Outcome):
@@ -98,10 +114,8 @@ class Result(Outcome):
         self.sim_seconds: float = summary["sim_seconds"]
         self.wall_seconds: float = summary["wall_seconds"]
         self.failsafes: int = summary["failsafes"]
-        self.red, self.blue = (
-            TeamResult(*(summary[team][field.name] for field in fields(TeamResult)))
-            for team in TEAMS
-        )
+        self._task = msgspec.convert(summary["task"], Declaration)
+        self.red, self.blue = (TeamResult.of(summary[team], self._task) for team in TEAMS)
 
     def table(self) -> Rows:
         """A row for each episode."""
@@ -120,17 +134,18 @@ class Result(Outcome):
         for name in TROUBLES:
             if count := self._summary.get(name):
                 caption += f"\n{name.replace('_', ' ').capitalize()}: {count:,}"
-        table, teams = Table("", caption=caption, caption_justify="left"), (self.red, self.blue)
-        for name, team in zip(TEAMS, teams, strict=True):
+        table = Table("", caption=caption, caption_justify="left")
+        teams = (self.red, self.blue)[: self._task.teams]
+        for name, team in zip(TEAMS, teams, strict=False):
             title = Text(f"{name}: {team.size} x {team.policy}", style=name)
             table.add_column(title, justify="right", overflow="fold")
-        for figure in (*FIGURES, "wins"):
-            table.add_row(figure.replace("_", " "), *(self._cell(team, figure) for team in teams))
+        for figure in self._task.reported:
+            table.add_row(in_words(figure), *(self._cell(team, figure) for team in teams))
         return table
 
     def _cell(self, team: TeamResult, figure: str) -> str:
         mean, interval = getattr(team, figure), team.intervals[figure]
         if self.episodes == 1 or not interval:
-            return f"{mean:g}"
-        style = ".0%" if figure == "wins" else ".2f"
+            return f"{mean:.4g}" if mean % 1 else f"{mean:g}"
+        style = ".0%" if figure == "wins" else ".1%" if self._task.is_share(figure) else ".2f"
         return f"{mean:{style}} ({interval[0]:{style}} to {interval[1]:{style}})"

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
+
 from swarmtag.api.arguments import AnyPath, PhysicsName, ScenarioSource, Seed, Teams, Workers
 from swarmtag.api.entry_points import About, optional_path, public
 from swarmtag.api.results import Outcome, Rows, keeping
+from swarmtag_core.game.declaration import Declaration
 from swarmtag_core.game.scenario import load_scenario
 
 if TYPE_CHECKING:
@@ -32,6 +35,8 @@ class Standings(Outcome):
     def __rich__(self) -> RenderableType:
         from rich.table import Table
 
+        if any(not pairing["blue"]["size"] for pairing in self._summary["bouts"]):
+            return self._alone()
         wins: dict[tuple[str, str], list[float]] = {}
         for pairing in self._summary["bouts"]:
             red, blue = pairing["red"], pairing["blue"]
@@ -49,6 +54,20 @@ class Standings(Outcome):
             table.add_row(str(place), row["policy"], rating, *cells)
             if row["failsafes"]:
                 table.caption += "\nFailsafes of {policy}: {failsafes:,}".format(**row)
+        return table
+
+    def _alone(self) -> RenderableType:
+        """Of a task with one team."""
+        from rich.table import Table
+
+        task = msgspec.convert(self._summary["bouts"][0]["task"], Declaration)
+        means = {bout["red"]["policy"]: bout["red"] for bout in self._summary["bouts"]}
+        table = Table("", "policy", "rating (95%)", "score")
+        table.caption = f"Means of {self._summary['episodes']} episodes"
+        for place, row in enumerate(self.table(), 1):
+            score = task.describe(task.headline, means[row["policy"]][task.headline])
+            rating = "{rating} ({low} to {high})".format(**row)
+            table.add_row(str(place), row["policy"], rating, score)
         return table
 
 
@@ -83,11 +102,13 @@ def tournament(
         standings,
         tournament_folder,
     )
+    from swarmtag_sim.tasks import declare
 
     game = load_scenario(scenario or "paper", teams or (None if scenario else "8v8"))
     rules = Rules(game, episodes, seed, physics, patience)
     entries = find_entries(Path(folder), map(str, with_))
-    total, cores = len(entries) * (len(entries) - 1), workers or allowed_cores()
+    rivals = len(entries) - 1 if declare(game).teams > 1 else 1
+    total, cores = len(entries) * rivals, workers or allowed_cores()
     with tournament_folder(optional_path(out)) as kept:
         say(f"Writing in {kept}. After a stop, run this again with --out {kept} to go on.")
         with progress_bar(total, "Playing") as progress:

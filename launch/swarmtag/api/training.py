@@ -102,10 +102,12 @@ def train(
     from swarmtag.terminal.console import deferred_signals, say, warn
     from swarmtag.terminal.training_progress import training_progress
     from swarmtag_core.plugins import plugin_name
-    from swarmtag_models.recipe import load_recipe
+    from swarmtag_models.policies import check_blue
+    from swarmtag_models.recipe import default_recipe, load_recipe
     from swarmtag_models.training import loop
     from swarmtag_models.training.folder import RunRecord, holds_run
     from swarmtag_models.training.run import Run
+    from swarmtag_sim.tasks import declare
 
     folder = Path(out)
     if resume and holds_run(folder):
@@ -113,9 +115,11 @@ def train(
         run, device = record.run, device or record.device
         run = replace(run, scenario=load_scenario(scenario or run.scenario, teams))
     else:
-        run = Run(load_scenario(scenario or "paper", teams))
+        rules = load_scenario(scenario or "paper", teams)
+        run = Run(rules, default_recipe(rules))
         if resume:
             warn(f"{out} holds no run to resume, so a new one starts.")
+    check_blue(run.scenario, blue)
     given = {"red": plugin_name(red), "blue": plugin_name(blue), "seed": seed, "physics": physics}
     fields = {name: value for name, value in (given | {"init": init}).items() if value is not None}
     if isinstance(set, Mapping):
@@ -123,7 +127,8 @@ def train(
     settings = load_recipe(optional_path(recipe), set, run.recipe)
     run = replace(run, recipe=replace(settings, samples=samples or settings.samples), **fields)
 
-    with deferred_signals() as stopping, training_progress(run.recipe.samples) as report:
+    progress = training_progress(run.recipe.samples, declare(run.scenario))
+    with deferred_signals() as stopping, progress as report:
         device = (device or "cpu").lower()
         if not loop.train(run, folder, workers, device, resume, report, stopping, ray, warn):
             say(f"Go on with: swarmtag train --out {out} --resume")

@@ -24,6 +24,7 @@ from swarmtag_core.live.plan import (
     SitlChoices,
 )
 from swarmtag_core.mavlink.transports import listening_end
+from swarmtag_sim.tasks import declare
 
 
 def check_size(scenario: Scenario) -> None:
@@ -139,6 +140,7 @@ def make_plan(
             instances[-1] = replace(instances[-1], external=True, **shared)
     return Plan(
         scenario=scenario,
+        task=declare(scenario),
         seed=seed,
         episodes=episodes,
         lockstep=lockstep,

@@ -37,6 +37,7 @@ def agent(instance: Instance, simulator: str, ground: str, models: Path, keys: s
 def ground(plan: Plan, folder: Path, launcher: Connection) -> None:
     """Sends the launcher each status and summary, and any error."""
     from swarmtag_ground.station import run_station
+    from swarmtag_sim.tasks import task_starts
 
     # The pipe fills up while the launcher is suspended, and the match must not wait for that.
     with ThreadPoolExecutor(1) as sender:
@@ -45,6 +46,6 @@ def ground(plan: Plan, folder: Path, launcher: Connection) -> None:
             sender.submit(launcher.send, news)
 
         try:
-            tell(run_station(plan, folder, tell))
+            tell(run_station(plan, folder, tell, task_starts))
         except SwarmtagError as error:
             tell(error)

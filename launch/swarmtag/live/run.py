@@ -15,15 +15,16 @@ from swarmtag_core.game.scenario import TEAMS, load_scenario
 from swarmtag_core.live.fleet import Fleet, load_fleet
 from swarmtag_core.live.plan import EXTERNAL
 from swarmtag_core.storage.folders import new_folder
-from swarmtag_models.policies import SHIPPED, load_policy, policy_path
+from swarmtag_models.policies import SHIPPED, choose_policies, load_policy, policy_path
+from swarmtag_sim.tasks import declare
 
 
 def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = False) -> Result:
-    expected = read_expectations(options.expect, OF_A_LIVE_RUN)
     scenario = load_scenario(options.scenario, options.teams)
+    expected = read_expectations(options.expect, declare(scenario), OF_A_LIVE_RUN)
     fleet = load_fleet(Path(options.fleet)) if options.fleet else Fleet()
     vehicles = planning.list_vehicles(scenario, fleet)
-    chosen = zip(TEAMS, (options.red, options.blue), strict=True)
+    chosen = choose_policies(scenario, options.red, options.blue).items()
     sources = {team: source for team, source in chosen if str(source).lower() != EXTERNAL.name}
     planning.check_external(vehicle for vehicle in vehicles if vehicle.team not in sources)
     policies = {team: load_policy(source) for team, source in sources.items()}
@@ -66,7 +67,7 @@ def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = Fals
         if simulates:
             external_teams.announce(plan, folder)
         try:
-            with scoreboard(open_page=not options.headless) as show:
+            with scoreboard(plan.task, open_page=not options.headless) as show:
                 result = swarm.fly(plan, folder, sides, show, fleet.boards * start_boards)
         except BaseException as error:
             vars(error)["result"] = folder.result

@@ -44,14 +44,9 @@ def record_worst(
     count: int,
     folder: Path,
 ) -> None:
-    """The worst episodes are those in which the team's share in play trailed the other's most."""
-
-    def lead(episode: int) -> float:
-        red, blue = (side.survivors / side.size for side in map(scores[episode].team, TEAMS))
-        return red - blue if team == "red" else blue - red
-
+    """The worst episodes are those in which the team's standing trailed the other's most."""
     arenas = Arenas(scenario, 1, physics, seed)
-    for episode in sorted(range(len(scores)), key=lead)[:count]:
+    for episode in sorted(range(len(scores)), key=lambda number: scores[number].lead(team))[:count]:
         with explained(path := folder / f"episode-{episode}.mcap"):
             again = _Rerun(arenas, policies, episode).record(path)
         say(f"Recorded {path}")
@@ -63,6 +58,7 @@ class _Rerun:
     def __init__(self, arenas: Arenas, policies: Mapping[TeamName, Policy], episode: int) -> None:
         self._arenas, self._policies, self._episode = arenas, policies, episode
         self._scenario = scenario = arenas.scenario
+        self._task = arenas.referee.declaration
         self._entries = {team: Entry(p.name, p.sha256) for team, p in policies.items()}
         instances = [team for team in TEAMS for _ in range(scenario.team(team).size)]
         self._teams: dict[int, TeamName] = dict(enumerate(instances, 1))
@@ -74,13 +70,13 @@ class _Rerun:
         self._failing_steps = [0] * scenario.size
         self._status = Status("play", episode, episode + 1, self._entries)
         self._batch = MessageBatch(statuses=[(0.0, self._status)])
-        self._event_log = EventLog(self._teams)
+        self._event_log = EventLog(self._teams, self._task)
 
     def record(self, path: Path) -> Score:
         header = Header(
             secrets.token_hex(8), "eval", time.time(), self._scenario, self._arenas.seed,
             self._teams, [], tuple(self._entries.values()),
-            versions("jsbsim", "numba", "onnxruntime"),
+            versions("jsbsim", "numba", "onnxruntime"), task=self._task,
         )  # fmt: skip
         with TemporaryDirectory(dir=path.parent) as copies:  # the user's may have been replaced
             models = {p.sha256: Path(copies, p.sha256) for p in self._policies.values()}
@@ -99,7 +95,7 @@ class _Rerun:
             self._batch = MessageBatch(statuses=[(truth.time, self._status)])
 
     def _decide(self) -> dict[TeamName, np.ndarray]:
-        return {team: self._commands(team) for team in TEAMS}
+        return {team: self._commands(team) for team in self._scenario.sides}
 
     def _commands(self, team: TeamName) -> np.ndarray:
         arenas = self._arenas
@@ -155,4 +151,5 @@ class _Rerun:
             missed=[0] * self._scenario.size,
             dropped=[],
             failsafes=self._arenas.failsafes[0].tolist(),
+            markers=pack_array(referee.markers[0]),
         )

@@ -4,6 +4,7 @@ import threading
 import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import starmap
 
 from rich.console import Group
 from rich.live import Live
@@ -11,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from swarmtag.terminal.console import console, say
+from swarmtag_core.game.declaration import Declaration
 from swarmtag_core.game.scenario import TEAMS
 from swarmtag_ground.control.status import Status
 
@@ -19,7 +21,7 @@ MOST_ALERTS = 4
 
 
 @contextmanager
-def scoreboard(open_page: bool) -> Iterator[Callable[[Status], None]]:
+def scoreboard(task: Declaration, open_page: bool) -> Iterator[Callable[[Status], None]]:
     live = Live(Text("Starting"), console=console, auto_refresh=False, transient=True)
     last: Status | None = None
 
@@ -34,7 +36,7 @@ def scoreboard(open_page: bool) -> Iterator[Callable[[Status], None]]:
                 if last is None or line not in _lines(last):
                     say(line)
         elif status != last:
-            live.update(draw(status), refresh=True)
+            live.update(draw(status, task), refresh=True)
         last = status
 
     with live if console.is_terminal else nullcontext():
@@ -46,19 +48,20 @@ def open_browser(url: str) -> None:
     threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
-def draw(status: Status) -> Group:
+def draw(status: Status, task: Declaration) -> Group:
     heading = Text(_title(status), "bold")
     table = Table.grid(padding=(0, 2))
     if score := status.score:
         heading.append(f"  {score.seconds:.1f} s", "not bold")
-    for team in TEAMS:
+    for team in TEAMS[: task.teams]:
         cells = [Text(team, f"bold {team}"), Text(status.entries[team].name)]
         if score:
             side = score.team(team)
             width = min(side.size, WIDEST_BAR)
             full = -(-side.survivors * width // side.size)
             cells.append(Text("●" * full + "·" * (width - full), team))
-            cells.append(Text(f"{side.survivors} of {side.size} in play, {side.tags} tags"))
+            figures = ", ".join(starmap(task.describe, side.figures.items()))
+            cells.append(Text(f"{side.survivors} of {side.size} in play, {figures}"))
         table.add_row(*cells)
     agents = ", ".join(f"{count} {phase}" for phase, count in sorted(status.agents.items()))
     alerts = (Text(str(alert), "yellow") for alert in status.alerts[:MOST_ALERTS])

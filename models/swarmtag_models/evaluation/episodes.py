@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarmtag_core.game.declaration import Declaration
 from swarmtag_core.game.results import Score, summarise, versions
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.policy.model import Policy
@@ -18,6 +19,7 @@ from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.policies import load_policy
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.physics import Physics
+from swarmtag_sim.tasks import declare
 
 FORMAT = 2
 # Vehicles that fly at once. JSBSim slows down once its instances outgrow the cache.
@@ -62,7 +64,7 @@ def evaluate(
     progress: Callable[[int], None] = lambda finished: None,
     ray: str | None = None,
 ) -> Evaluation:
-    """Episode k starts from `start_states(scenario, seed, k)`, whatever the number of workers."""
+    """Episode k depends on `seed` and k alone, whatever the number of workers."""
     loaded = (each if isinstance(each, Policy) else load_policy(each) for each in (red, blue))
     policies = dict(zip(TEAMS, loaded, strict=True))
     for team, policy in policies.items():
@@ -77,16 +79,16 @@ def evaluate(
         seconds += took
         progress(len(numbered))
     played = [numbered[number] for number in range(episodes)]
-    summary = {"format": FORMAT, **summarise_episodes(played)}
+    summary = {"format": FORMAT, **summarise_episodes(played, declare(scenario))}
     for team, policy in policies.items():
         summary[team] |= {"policy": policy.name, "policy_sha256": policy.sha256}
     summary["wall_seconds"] = round(seconds / episodes, 6)
     return Evaluation(summary | describe_conditions(scenario, physics, seed), played)
 
 
-def summarise_episodes(episodes: Sequence[Episode]) -> dict[str, Any]:
+def summarise_episodes(episodes: Sequence[Episode], task: Declaration) -> dict[str, Any]:
     failsafes = sum(sum(episode.failsafes.values()) for episode in episodes)
-    return summarise([episode.score for episode in episodes]) | {"failsafes": failsafes}
+    return summarise([episode.score for episode in episodes], task) | {"failsafes": failsafes}
 
 
 def describe_conditions(scenario: Scenario, physics: Physics, seed: int) -> dict[str, Any]:
@@ -115,7 +117,7 @@ def play_policies(
 
 
 def decide_by(policies: Mapping[TeamName, Policy], arenas: Arenas) -> Decide:
-    teams = {team: TeamPolicy([policy], arenas, team) for team, policy in policies.items()}
+    teams = {team: TeamPolicy([policies[team]], arenas, team) for team in arenas.scenario.sides}
     return lambda: {team: policy.commands() for team, policy in teams.items()}
 
 

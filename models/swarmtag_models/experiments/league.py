@@ -13,7 +13,7 @@ from swarmtag_core.policy.model import CARD_KEY
 from swarmtag_core.storage.files import write_whole
 from swarmtag_core.storage.settings import convert
 from swarmtag_models.experiments.conditions import FORMAT, Conditions, make_run, read_experiment
-from swarmtag_models.policies import load_policy
+from swarmtag_models.policies import load_policy, yardstick
 from swarmtag_models.training.folder import RunRecord
 from swarmtag_models.training.run import Run
 
@@ -38,7 +38,8 @@ class League(Conditions, frozen=True, kw_only=True):
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0  # of the first round; each next has one more
     main: str = "cb-mappo"
     rival: str = "mappo"  # the algorithm of every blue that the league trains
-    opponents: Annotated[tuple[str, ...], Meta(min_length=1, max_length=100)] = ("chaser",)
+    # The pool's first members. By default, the task's yardstick.
+    opponents: Annotated[tuple[str, ...], Meta(min_length=1, max_length=100)] | None = None
     rounds: Annotated[tuple[Round, ...], Meta(min_length=1, max_length=100)]
 
 
@@ -60,7 +61,10 @@ def plan_league(source: str, out: Path) -> list[PlannedRound]:
 
 
 def _stages(league: League, source: str, rounds: Path) -> Iterator[PlannedRound]:
-    pool, main, network = list(league.opponents), None, None
+    scenario = make_run(league.under(league.rounds[0].table()), source, source).scenario
+    if not scenario.blue.size:
+        raise InputError(f"{source}: a league needs opponents, and the task has one team.")
+    pool, main, network = list(league.opponents or [yardstick(scenario)]), None, None
     for number, entry in enumerate(each for each in league.rounds for _ in range(each.count)):
         folder, place = rounds / f"{number + 1:02}-{entry.kind}", f"{source}, round {number + 1}"
         table = league.under(entry.table())

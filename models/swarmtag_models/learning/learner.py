@@ -10,6 +10,7 @@ from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.recipe import Recipe
+from swarmtag_sim.tasks.declaring import default_weights
 
 
 class Setup(NamedTuple):
@@ -18,6 +19,11 @@ class Setup(NamedTuple):
     recipe: Recipe
     device: torch.device
     peers: Peers
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """The names of the task's reward terms."""
+        return tuple(default_weights(self.scenario))
 
 
 class TeamObservation(Observation):
@@ -52,7 +58,7 @@ class Rollout(NamedTuple):
     states: np.ndarray  # [frames, arenas, vehicles, OWN_SIZE]: the global state
     in_play: np.ndarray  # [frames, arenas, vehicles]
     actions: np.ndarray  # [frames, arenas, vehicles, COMMAND_SIZE]
-    terms: np.ndarray  # [steps, arenas, vehicles, TERMS]
+    terms: np.ndarray  # [steps, arenas, vehicles, terms], in the order of `Setup.terms`
     ended: np.ndarray  # [steps, arenas]: the match ended with this step
     repeat: int  # decision steps of the game in each step here, over which `terms` are summed
     present: np.ndarray  # [frames, arenas, vehicles]: part of this match, in play or out

@@ -4,15 +4,17 @@ import numpy as np
 
 from swarmtag_core import columns as col
 from swarmtag_models.learning.learner import Rollout, Setup
-from swarmtag_sim.referee import TERMS
+from swarmtag_sim.tasks.declaring import default_weights
 
 
 def weighted(rollout: Rollout, setup: Setup, progress: float) -> np.ndarray:
     """[steps, arenas, team size]: the recipe's mix of each vehicle's reward and its team's mean."""
     weights, arena = setup.recipe.reward, setup.scenario.arena
     members = setup.scenario.members(setup.team)
-    scale = np.array([getattr(weights, term) for term in TERMS], np.float32)
-    scale[TERMS.index("facing")] *= max(1 - progress / weights.facing_fade, 0)
+    terms = weights.weights(default_weights(setup.scenario))
+    scale = np.array([*terms.values()], np.float32)
+    if "facing" in terms:
+        scale[[*terms].index("facing")] *= max(1 - progress / weights.facing_fade, 0)
     own = rollout.terms[:, :, members] @ scale
 
     after = rollout.states[1:, :, members]

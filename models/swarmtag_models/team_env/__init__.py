@@ -20,7 +20,8 @@ from swarmtag_sim.parallel import SwarmTagEnv, stack_actions
 
 
 class TeamEnv(ParallelEnv):
-    """`team` plays a frozen `opponent`, with the help that the built-in learners get.
+    """`team` plays a frozen `opponent`, by default the task's yardstick, with the help that the
+    built-in learners get.
 
     `TeamArenas` describes the observations, actions and rewards. Other options are those of
     `parallel_env`.
@@ -32,7 +33,7 @@ class TeamEnv(ParallelEnv):
         scenario: Scenario | str | Path = "paper",
         *,
         team: TeamName = "red",
-        opponent: str | Path = "chaser",
+        opponent: str | Path | None = None,
         repeat: int = Recipe().repeat,
         teams: str | None = None,
         physics: Physics = "jsbsim",

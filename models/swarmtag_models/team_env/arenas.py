@@ -18,12 +18,10 @@ from swarmtag_models.actor.features import Features
 from swarmtag_models.actor.heads import TiltHead
 from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.export import export_policy
-from swarmtag_models.policies import load_policy
-from swarmtag_models.recipe import Recipe
+from swarmtag_models.policies import load_policy, yardstick
 from swarmtag_models.team_env.adapters import FlatPolicy
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.arguments import check_count, reward_weights
-from swarmtag_sim.referee import TERMS
 
 
 class TeamArenas:
@@ -31,25 +29,25 @@ class TeamArenas:
 
     An observation is the built-in actor's features and an action is the input of its tilt head,
     both flat and within +-1. An action is kept for `repeat` decision steps. The reward weights are
-    the default recipe's, under `reward`.
+    the task's, under `reward`.
     """
 
     def __init__(
         self,
         arenas: Arenas,
         team: TeamName,
-        opponent: str | Path,
+        opponent: str | Path | None,
         repeat: int,
         reward: Mapping[str, float] | None,
     ) -> None:
-        if team not in TEAMS:
-            raise InputError(f"There is no team '{team}'. {suggest(str(team), TEAMS)}")
+        if team not in (sides := arenas.scenario.sides):
+            raise InputError(f"There is no team '{team}'. {suggest(str(team), sides)}")
+        opponent = yardstick(arenas.scenario) if opponent is None else opponent
         if not isinstance(opponent, str | os.PathLike):
             raise InputError(f"opponent is a shipped policy or an .onnx file, not {opponent!r}.")
         self._arenas, self._team, self._repeat = arenas, team, check_count("repeat", repeat)
-        self.terms = TERMS
-        defaults = {term: getattr(Recipe().reward, term) for term in self.terms}
-        self.weights = reward_weights(reward, defaults, self.terms)
+        self.terms = arenas.referee.terms
+        self.weights = reward_weights(reward, arenas.referee.weights, self.terms)
         (self._other,) = set(TEAMS) - {team}
         policy = load_policy(opponent)
         for warning in policy.check_fit(arenas.scenario, self._other, batched=True):

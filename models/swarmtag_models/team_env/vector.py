@@ -30,7 +30,7 @@ class TeamVectorEnv(VectorEnv):
         self,
         arenas: Arenas,
         team: TeamName,
-        opponent: str | Path,
+        opponent: str | Path | None,
         repeat: int,
         reward: Mapping[str, float] | None,
         render_mode: str | None,

@@ -1,6 +1,6 @@
 """Finds the entries, and plays every ordered pair of them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from hashlib import sha256
 from itertools import permutations
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from swarmtag_core import __version__
+from swarmtag_core.code_digests import digest_modules, plugin_modules
 from swarmtag_core.errors import InputError, printable
 from swarmtag_core.game.scenario import TEAMS
 from swarmtag_core.storage.files import explained, read_bytes, write_whole
@@ -20,7 +21,7 @@ from swarmtag_models.tournament.pairing import Entry, Finished, Forfeit, Pairing
 
 MAX_ENTRIES = 200
 
-Pair = tuple[str, str]  # red, blue
+Pair = tuple[str, str]  # red, blue; where the task has one team, an entry is paired with itself
 
 
 class Played(NamedTuple):
@@ -60,17 +61,23 @@ def play_all(
     """Keeps each finished pairing in `store`, and plays none that is there already."""
     entries, forfeits = _read_entries(files, max_bytes)
     digests = {name: sha256(entry.model).hexdigest() for name, entry in entries.items()}
-    terms = sha256(msgspec.json.encode((__version__, rules))).hexdigest()
+    code = digest_modules(plugin_modules([rules.scenario.task]))
+    terms = sha256(msgspec.json.encode((__version__, rules, code))).hexdigest()
+
+    def pairs(names: Collection[str]) -> list[Pair]:
+        if rules.scenario.blue.size:
+            return list(permutations(names, 2))
+        return [(name, name) for name in names]
 
     def place(pair: Pair) -> Path:
         key = msgspec.json.encode((terms, pair, [digests[name] for name in pair]))
         return store / f"{sha256(key).hexdigest()}.json"
 
     finished: dict[Pair, Finished] = {}
-    for pair in permutations(entries, 2):
+    for pair in pairs(entries):
         with suppress(InputError, msgspec.DecodeError):
             finished[pair] = msgspec.json.decode(read_bytes(place(pair)), type=Finished)
-    waiting = [pair for pair in permutations(entries, 2) if pair not in finished]
+    waiting = [pair for pair in pairs(entries) if pair not in finished]
     running: dict[Pair, Pairing] = {}
     try:
         while waiting or running:
@@ -93,7 +100,7 @@ def play_all(
         for pairing in running.values():
             pairing.stop()
     names = [name for name in entries if name not in forfeits]
-    kept = {pair: finished[pair].episodes for pair in permutations(names, 2)}
+    kept = {pair: finished[pair].episodes for pair in pairs(names)}
     warnings = {printable(line) for each in finished.values() for line in each.warnings}
     return Played({name: digests[name] for name in names}, kept, forfeits, sorted(warnings))
 

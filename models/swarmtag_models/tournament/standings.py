@@ -18,23 +18,24 @@ from swarmtag_models.evaluation.episodes import describe_conditions, summarise_e
 from swarmtag_models.tournament.pairing import Rules
 from swarmtag_models.tournament.ratings import fit_ratings
 from swarmtag_models.tournament.schedule import Played
+from swarmtag_sim.tasks import declare
 
 FORMAT = 1
 STORE, SUMMARY = "pairings", "summary.json"
-RED_POINTS = {"red": 1.0, "draw": 0.5, "blue": 0.0}
 
 
 def standings(played: Played, rules: Rules) -> dict[str, Any]:
     """`ratings` is best first. Each of `bouts` is a summary like `eval`'s."""
     names, pairings, failsafes = list(played.digests), [], Counter[str]()
-    points = np.zeros((len(names), len(names), rules.episodes))
+    task = declare(rules.scenario)
     for pair, episodes in played.episodes.items():
-        points[tuple(map(names.index, pair))] = [RED_POINTS[each.score.winner] for each in episodes]
-        pairings.append(pairing := summarise_episodes(episodes))
+        pairings.append(pairing := summarise_episodes(episodes, task))
         for team, name in zip(TEAMS, pair, strict=True):
             pairing[team] |= {"policy": name, "policy_sha256": played.digests[name]}
             failsafes[name] += sum(episode.failsafes[team] for episode in episodes)
-    fits = fit_ratings(points).tolist() if pairings else [(0, 0, 0)] * len(names)
+    fits = (
+        fit_ratings(_points(played, rules)).tolist() if len(names) > 1 else [(0, 0, 0)] * len(names)
+    )
     ratings = [
         {"policy": name, "rating": round(rating), "low": floor(low), "high": ceil(high)}
         | {"failsafes": failsafes[name]}
@@ -49,6 +50,18 @@ def standings(played: Played, rules: Rules) -> dict[str, Any]:
         "failsafes": failsafes.total(),
         **describe_conditions(rules.scenario, rules.physics, rules.seed),
     }
+
+
+def _points(played: Played, rules: Rules) -> np.ndarray:
+    """Red's, in [red, blue, episodes]. Entries that play alone are compared on each start."""
+    names = list(played.digests)
+    leads = np.zeros((len(names), len(names), rules.episodes))
+    for pair, episodes in played.episodes.items():
+        leads[tuple(map(names.index, pair))] = [each.score.lead("red") for each in episodes]
+    if not rules.scenario.blue.size:
+        alone = leads.diagonal().T
+        leads = alone[:, None] - alone
+    return (1 + np.sign(leads)) / 2
 
 
 @contextmanager
@@ -71,6 +84,7 @@ def save_standings(summary: dict[str, Any], played: Played, folder: Path) -> Non
         for pairing in summary["bouts"]
         for team in TEAMS
         for figure, interval in pairing[team]["intervals"].items()
+        if pairing[team]["size"]
     ]
     write_csv(folder / "crossplay.csv", figures)
     episodes = [

@@ -17,7 +17,6 @@ from swarmtag_models.learning.checks import check_array, check_decision
 from swarmtag_models.learning.learner import Decision, Experience, Learner, Rollout, TeamObservation
 from swarmtag_models.training.matchmaker import Matchmaker
 from swarmtag_sim.arenas import Arenas
-from swarmtag_sim.referee import TERMS
 
 Turn = tuple[Observation, np.ndarray, Decision]  # with the memory from before the decision
 
@@ -69,7 +68,7 @@ class Collector:
             states=np.empty((steps + 1, *shape, col.OWN_SIZE), np.float32),
             in_play=np.empty((steps + 1, *shape), bool),
             actions=np.zeros((steps + 1, *shape, col.COMMAND_SIZE), np.float32),
-            terms=np.empty((steps, *shape, len(TERMS)), np.float32),
+            terms=np.empty((steps, *shape, len(referee.terms)), np.float32),
             ended=np.empty((steps, shape[0]), bool),
             repeat=repeat,
             present=np.empty((steps + 1, *shape), bool),

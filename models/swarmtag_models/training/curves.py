@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from swarmtag_core.game.declaration import TAG, Declaration, in_words
 from swarmtag_core.game.scenario import TEAMS
 from swarmtag_core.storage.files import write_whole
 from swarmtag_models.training.metrics import Line
 
 PANELS = {
-    "tags": "Tags a match",
     "wins": "Share of wins",
     "left_arena": "Exits a match",
     "close_passes": "Close passes a match",
@@ -23,10 +23,14 @@ PANELS = {
 POINTS = 40  # in each curve, at most
 
 
-def draw_curves(runs: Sequence[Sequence[Line]], path: Path) -> None:
+def draw_curves(runs: Sequence[Sequence[Line]], path: Path, task: Declaration = TAG) -> None:
+    titles = {task.headline: f"{in_words(task.headline).capitalize()} a match", **PANELS}
+    if task.teams == 1:
+        titles = {name: title for name, title in titles.items() if name != "wins"}
+        titles["actor_loss"] = "Actor loss"
     figure = Figure(figsize=(10, 5), layout="constrained")
     panels = figure.subplots(2, 3, sharex=True, squeeze=False).flat
-    for axes, (name, title) in zip(panels, PANELS.items(), strict=True):
+    for axes, (name, title) in zip(panels, titles.items(), strict=True):
         for lines in runs:
             for team in TEAMS:
                 axes.plot(*_curve(lines, f"{team}/{name}"), f"tab:{team}", linewidth=1.2)

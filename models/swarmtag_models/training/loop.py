@@ -20,6 +20,7 @@ from swarmtag_models.training.inputs import Inputs, pack_plugins
 from swarmtag_models.training.metrics import Line, MetricsLog, read_metrics
 from swarmtag_models.training.run import Run
 from swarmtag_models.training.worker import Worker, follow
+from swarmtag_sim.tasks import declare
 
 VEHICLES_PER_WORKER = 192  # with fewer, a worker's time goes to Python and not to arithmetic
 MAY_CHANGE = ("recipe.samples", "recipe.checkpoint_seconds")  # on resuming
@@ -87,7 +88,7 @@ def train(
         if finished := _despite_losses(partial(attempt, computer), folder, warn):
             for team in run.learner_classes():
                 export_run(folder, team, folder / f"{team}.onnx")
-            draw_curves([read_metrics(folder)], folder / "curves.png")
+            draw_curves([read_metrics(folder)], folder / "curves.png", declare(run.scenario))
     return finished
 
 

@@ -22,8 +22,10 @@ from swarmtag_models.learning.learner import Learner, Setup
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.learning.ppo import CbMappo, Ippo, Mappo, SampledCbMappo, SharedMappo
 from swarmtag_models.policies import SHIPPED, load_policy
-from swarmtag_models.recipe import Recipe
+from swarmtag_models.recipe import Recipe, default_recipe
 from swarmtag_sim.physics import Physics
+from swarmtag_sim.tasks import senses_warnings
+from swarmtag_sim.tasks.declaring import default_weights
 
 ALGORITHMS: dict[str, type[Learner]] = {
     "cb-mappo": CbMappo,
@@ -51,7 +53,7 @@ class Run(Settings, frozen=True):
     def learner_classes(self) -> dict[TeamName, type[Learner]]:
         """For the teams that learn."""
         classes = {}
-        for team in TEAMS:
+        for team in self.scenario.sides:
             if (source := self.side(team)).lower() in ALGORITHMS:
                 classes[team] = ALGORITHMS[source.lower()]
             elif is_plugin(source):
@@ -69,9 +71,9 @@ class Run(Settings, frozen=True):
             }
 
     def plugins(self) -> list[str]:
-        """The `module:name` of each learner, network and reward."""
+        """The `module:name` of each learner, network and reward, and of the task."""
         sources = (self.red, self.blue, self.recipe.network.actor, self.recipe.reward.function)
-        return list(filter(is_plugin, sources))
+        return list(filter(is_plugin, (*sources, self.scenario.task)))
 
     def layouts(self) -> dict[TeamName, dict[str, Any]]:
         """What gives each learner's weights their meaning, but does not show in their shapes."""
@@ -88,8 +90,8 @@ class Run(Settings, frozen=True):
 
     def pools(self) -> dict[TeamName, tuple[str, ...]]:
         """For each frozen team, the policies from which each episode draws one."""
-        learning = self.learner_classes()
-        return {t: (self.side(t), *self.recipe.pool) for t in TEAMS if t not in learning}
+        frozen = set(self.scenario.sides) - self.learner_classes().keys()
+        return {team: (self.side(team), *self.recipe.pool) for team in TEAMS if team in frozen}
 
     def opponents(self) -> list[str]:
         return [source for pool in self.pools().values() for source in pool]
@@ -99,6 +101,8 @@ class Run(Settings, frozen=True):
         # An episode meets the whole scenario's faults, whoever sits it out.
         lineups, rules = [self.scenario], msgspec.structs.replace(self.scenario, faults=Faults())
         for red, blue in self.recipe.sizes:
+            if self.scenario.blue.size and not blue:
+                raise InputError(f"The recipe's sizes have {red}v0, but blue needs a vehicle.")
             if red > self.scenario.red.size or blue > self.scenario.blue.size:
                 raise InputError(f"The recipe's sizes reach {red}v{blue}. Raise --teams to match.")
             lineups.append(rules.changed(red={"size": red}, blue={"size": blue}))
@@ -120,27 +124,28 @@ class Run(Settings, frozen=True):
         ]
         words = ["swarmtag", "train", *(names or ["SCENARIO"]), "--out", "DIR"]
         words += ["--teams", f"{scenario.red.size}v{scenario.blue.size}", "--seed", str(self.seed)]
-        for name in ("red", "blue", "physics", "init"):
+        for name in (*scenario.sides, "physics", "init"):
             if value := getattr(self, name):
                 words += [f"--{name}", Path(value).name]
-        for name, _, value in differences(Recipe(), self.recipe):
+        for name, _, value in differences(default_recipe(scenario), self.recipe):
             shown = [Path(source).name for source in value] if name == "pool" else value
             words += ["--set", f"{name}={json.dumps(shown)}"]
         return shlex.join(words)
 
     def check(self) -> list[str]:
         """Refuse a run that cannot work, and return warnings."""
-        warnings, pools = [], self.pools()
+        warnings, pools = senses_warnings(self.scenario), self.pools()
+        self.recipe.reward.weights(default_weights(self.scenario))
         for team, pool in pools.items():
             if is_bare_name(pool[0]) and pool[0].lower() not in SHIPPED:
                 hint = suggest(pool[0], [*ALGORITHMS, *SHIPPED])
                 raise InputError(f"'{pool[0]}' is neither an algorithm nor a policy. {hint}")
             for source in dict.fromkeys(pool):
                 warnings += load_policy(source).check_fit(self.scenario, team, batched=True)
-        if len(pools) == len(TEAMS):
+        if len(pools) == len(self.scenario.sides):
             raise InputError(f"Neither team learns. Give one of them: {', '.join(ALGORITHMS)}.")
         if self.recipe.pool and not pools:
-            raise InputError("The recipe's pool is for a frozen team, but both teams learn.")
+            raise InputError("The recipe's pool is for a frozen team, but every team learns.")
         self.lineups()
         load_plugin(self.recipe.network.actor, Actor)
         try:

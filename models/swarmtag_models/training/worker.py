@@ -11,8 +11,7 @@ import numpy as np
 import torch
 
 from swarmtag_core.errors import InputError
-from swarmtag_core.game.results import FIGURES, Score
-from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.game.results import Score
 from swarmtag_core.plugins import GIVEN
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.compute.torch_state import mixed_seed, seeded, without_denormals
@@ -24,6 +23,7 @@ from swarmtag_models.training.inputs import Inputs
 from swarmtag_models.training.run import Run
 from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.physics import Physics
+from swarmtag_sim.tasks import declare
 
 
 class Worker:
@@ -39,6 +39,7 @@ class Worker:
         policies = {source: Policy(model, source) for source, model in models.items()}
         self.pools = {t: [policies[name] for name in pool] for t, pool in run.pools().items()}
         self._collectors: dict[Physics, Collector] = {}
+        self._figures = declare(run.scenario).reported
 
     @property
     def finished(self) -> bool:
@@ -94,10 +95,9 @@ class Worker:
     def _score_metrics(self, scores: Sequence[Score]) -> dict[str, float]:
         """Means over the matches that ended, if any did."""
         sums = {"match_seconds": sum(score.seconds for score in scores)}
-        for team in TEAMS:
-            for name in FIGURES:
-                sums[f"{team}/{name}"] = sum(getattr(score.team(team), name) for score in scores)
-            sums[f"{team}/wins"] = sum(score.winner == team for score in scores)
+        for team in self.run.scenario.sides:
+            rows = [score.figures(team) for score in scores]
+            sums |= {f"{team}/{name}": sum(row[name] for row in rows) for name in self._figures}
         count, *totals = self._total(len(scores), *sums.values())
         return {name: total / count for name, total in zip(sums, totals, strict=True) if count}
 

@@ -49,16 +49,18 @@ class Game:
         return self._winds[:, self.referee.steps[0]]
 
     def warm_up(self, states: np.ndarray) -> None:
-        """Compile the rules now, on no vehicles, as that would stall the first step of play."""
-        self.referee.judge(states[None], states[None])
+        """Compile the rules now, as that would stall the first step of play."""
+        rehearsal = Referee(self._plan.scenario, 1)
+        starts = rehearsal.reset(0, self._plan.seed)[None]
+        rehearsal.judge(starts, starts)
         self._sense(states)
 
-    def follow(self, direction: Direction) -> bool:
-        """Returns whether an episode begins now."""
-        begins = direction.phase == "play" and direction.episode > self.episode
-        if begins:
+    def follow(self, direction: Direction) -> np.ndarray | None:
+        """Returns the start of the episode that begins now, if one does."""
+        starts = None
+        if direction.phase == "play" and direction.episode > self.episode:
             self.episode = direction.episode
-            self.referee.reset(0)
+            starts = self.referee.reset(0, self._plan.seed, self.episode)
             if (scenario := self._plan.scenario).faults.wind:
                 draw = partial(draw_schedule, scenario, self._plan.seed, self.episode)
                 self._winds = np.array([draw(index).wind for index in range(scenario.size)])
@@ -71,7 +73,7 @@ class Game:
                 [instance.vehicle in direction.withdrawn for instance in self._plan.instances]
             )
             play_statuses[withdrawn & (play_statuses == col.IN_PLAY)] = col.WITHDRAWN
-        return begins
+        return starts
 
     def judge(self, before: np.ndarray, after: np.ndarray) -> None:
         if self.running:

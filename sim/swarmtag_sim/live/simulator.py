@@ -13,7 +13,6 @@ import numpy as np
 
 from swarmtag_core import columns as col
 from swarmtag_core.frames import SITE, Fix, to_fix
-from swarmtag_core.game.start import start_states
 from swarmtag_core.live.messages import Direction, Snapshot, pack_array
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.live.sockets import SIMULATOR, Spoke
@@ -21,6 +20,7 @@ from swarmtag_sim.live.agent_monitor import PATIENCE, PROBE, AgentMonitor
 from swarmtag_sim.live.backend import SLICE, parked
 from swarmtag_sim.live.backend_factory import open_backends
 from swarmtag_sim.live.game import Game
+from swarmtag_sim.tasks import task_starts
 
 ORIGIN_SPREAD = 100  # m either way
 LEAST_SHARE = 0.75  # of a decision step, which agents get to answer in however late their ticks are
@@ -51,7 +51,7 @@ class Simulator(ExitStack):
         self._slices = max(round(self._period / SLICE), 1) if has_firmware else 1
         self._play_wall_seconds = self._episode_wall_seconds = 0.0
 
-        self._states = parked(start_states(plan.scenario, plan.seed, 0))
+        self._states = parked(task_starts(plan.scenario, plan.seed, 0))
         self._game.warm_up(self._states)
         self._told = self._snapshot()
         with ExitStack() as backends:
@@ -129,9 +129,8 @@ class Simulator(ExitStack):
             if not self._ground.wait(PROBE):
                 self._ground.send(self._told)  # a restarted ground station speaks only after one
                 self._ground_present = time.monotonic() < given_up
-        if self._game.follow(self._direction):
+        if (starts := self._game.follow(self._direction)) is not None:
             self._episode_wall_seconds = 0.0
-            starts = start_states(self._plan.scenario, self._plan.seed, self._game.episode)
             for backend, indices in self._backends:
                 backend.line_up(starts[indices], self._game.episode)
                 self._states[indices] = backend.states
@@ -165,4 +164,5 @@ class Simulator(ExitStack):
             missed=list(self._agents.missed.values()),
             dropped=sorted(self._agents.dropped),
             failsafes=list(self._agents.failsafes.values()),
+            markers=pack_array(referee.markers[0]),
         )

@@ -13,6 +13,7 @@ import numpy as np
 from swarmtag_core import columns as col
 from swarmtag_core.errors import RunError
 from swarmtag_core.frames import SITE
+from swarmtag_core.game.declaration import TAG
 from swarmtag_core.game.results import Score, TeamScore
 from swarmtag_core.game.start import parking_states
 from swarmtag_core.live.messages import NO_EPISODE, Direction, SitlStep, Snapshot, pack_array
@@ -33,7 +34,7 @@ CATCH_UP = 0.1  # s of wall time that is made up for after a stall
 SPEED_IN_USE = 10.0
 STARTING_TIME = 5.0  # s of wall time in which a program is taken to be on its way
 
-NO_SCORE = Score(0.0, *[TeamScore(0, 0, 0, 0, 0)] * 2)
+NO_SCORE = Score(0.0, *[TeamScore(0, 0, 0, 0, dict.fromkeys(TAG.figures, 0), 0)] * 2)
 
 
 class SitlSimulator(ExitStack):

@@ -30,7 +30,7 @@ export function showScore(world) {
     const left = score ? score[team].survivors : size;
     const pips = Math.min(size, MOST_PIPS);
     write(part(".policy"), entries[team].name);
-    write(part(".tags b"), `${score ? score[team].tags : 0}`);
+    write(part(".tags b"), `${score ? Object.values(score[team].figures)[0] : 0}`);
     write(part(".count"), `${left} of ${size}`);
     const outs = Array.from({ length: pips }, (_, i) => i >= Math.ceil((left * pips) / size));
     fill(part(".pips"), team === "red" ? outs.reverse() : outs, (out) => element("i", out ? "out" : ""));

@@ -16,6 +16,7 @@ from swarmtag_models.experiments.conditions import FORMAT, Conditions, make_run,
 from swarmtag_models.recipe import RecipeChanges
 from swarmtag_models.training.run import Run
 from swarmtag_sim.physics import Physics
+from swarmtag_sim.tasks import declare
 
 SHIPPED = {path.stem: path for path in Path(__file__).parent.glob("*.toml")}
 MAX_TRIALS = 10_000
@@ -98,6 +99,11 @@ def plan_trials(study: Study, source: str, out: Path, quick: bool = False) -> li
             f"{source}: each arm with its swept values must give a folder name of its own, of "
             f"{MAX_LABEL} characters at most. Remove repeats, or use arms for long values."
         )
+    tasks = [declare(trial.run.scenario) for trial in firsts]
+    if len({(task.headline, task.teams) for task in tasks}) > 1:
+        raise InputError(f"{source}: the arms' tasks have different scores. Make a study of each.")
+    if study.paper_claims and any(trial.run.scenario.task != "tag" for trial in firsts):
+        raise InputError(f"{source}: paper_claims is for the task 'tag'.")
     if study.paper_claims and len({(t.run.red, t.run.blue) for t in firsts}) < len(firsts):
         raise InputError(
             f"{source}: paper_claims needs each pairing once, so no sweep or twin arms."
@@ -132,6 +138,10 @@ def _trial(study: Study, name: str, point: Table, source: str, quick: bool) -> T
 
     run, response = planned(red=arm.red, blue=arm.blue), None
     if arm.best_response:
+        if not run.scenario.blue.size:
+            raise InputError(
+                f"{place}: a best response needs an opponent, and the task has one team."
+            )
         learner = study.best_response.learner
         recipe: Table = {"pool": []} | study.best_response.recipe
         response = planned({"recipe": recipe}, red=learner, blue=learner)

@@ -7,23 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarmtag_core.game.declaration import TAG, Declaration
 from swarmtag_core.game.intervals import COUNT, Bounds, mean_interval
-from swarmtag_core.game.results import FIGURES, figure_bounds
-from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
+from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_core.storage.spreadsheet import write_csv
 from swarmtag_models.experiments.study.design import Trial
 from swarmtag_models.experiments.study.iqm import interquartile_mean, iqm_interval
-from swarmtag_models.experiments.study.trial import GAINS, TrialResult
+from swarmtag_models.experiments.study.trial import TrialResult, gains
 from swarmtag_models.training.metrics import Line, read_metrics
+from swarmtag_sim.tasks import declare
 
 POINTS = 30  # in the longest curve
-PER_MATCH, PER_UPDATE = (*FIGURES, "wins"), ("actor_loss", "critic_loss")
-OTHER_BOUNDS = {
-    "survival": Bounds(0, 1),
-    "lead": Bounds(-1, 1),
-    "failsafes": COUNT,
-    "critic_loss": Bounds(0),
-}
+PER_UPDATE = ("actor_loss", "critic_loss")
+OTHER_BOUNDS = {"failsafes": COUNT, "critic_loss": Bounds(0)}
 
 Curve = dict[int, float]  # samples or episodes: the mean since the point before
 
@@ -66,6 +62,7 @@ class Group(NamedTuple):
 
     label: str
     outcomes: list[FinishedTrial]
+    task: Declaration = TAG
 
     @property
     def title(self) -> str:
@@ -79,8 +76,11 @@ class Group(NamedTuple):
     def bounds(self, team: TeamName, figure: str) -> Bounds:
         scenario = self.outcomes[0].trial.run.scenario
         size = scenario.team(team).size
-        known = figure_bounds(size, scenario.size - size) | OTHER_BOUNDS
-        for name in GAINS:
+        known = self.task.bounds(size, scenario.size - size) | OTHER_BOUNDS
+        own = known[self.task.decided_by]
+        other = self.task.bounds(scenario.size - size, size)[self.task.decided_by]
+        known["lead"] = Bounds(own.low - other.high, own.high - other.low)
+        for name in gains(self.task):
             span = known[name].high - known[name].low
             known[f"response_gain_{name}"] = Bounds(-span, span)
         return known.get(figure, Bounds())
@@ -102,8 +102,10 @@ class Group(NamedTuple):
 
     @property
     def median(self) -> FinishedTrial:
-        """By red's tags; of two in the middle, the lower."""
-        ranked = sorted(self.outcomes, key=lambda each: each.result.figures["red"]["tags"])
+        """By red's first figure; of two in the middle, the lower."""
+        ranked = sorted(
+            self.outcomes, key=lambda each: each.result.figures["red"][self.task.headline]
+        )
         return ranked[(len(ranked) - 1) // 2]
 
 
@@ -115,7 +117,9 @@ def gather(finished: Sequence[tuple[Trial, TrialResult]], axis: str) -> list[Gro
         outcome = FinishedTrial(
             trial, result, training_curves(lines, trial.run.scenario, axis, width)
         )
-        groups.setdefault(trial.label, Group(trial.label, [])).outcomes.append(outcome)
+        groups.setdefault(
+            trial.label, Group(trial.label, [], declare(trial.run.scenario))
+        ).outcomes.append(outcome)
     return list(groups.values())
 
 
@@ -133,9 +137,9 @@ def training_curves(
         return {(b + 1) * width: sums[b] / totals[b] for b in np.flatnonzero(totals).tolist()}
 
     matches, curves = np.diff(column("episodes"), prepend=0), {}
-    for team in TEAMS:
+    for team in scenario.sides:
         size = scenario.team(team).size
-        for name in PER_MATCH:
+        for name in declare(scenario).reported:
             curves[team, name] = ratio(column(f"{team}/{name}") * matches, matches)
         curves[team, "survival"] = {x: y / size for x, y in curves[team, "survivors"].items()}
         for name in PER_UPDATE:

@@ -2,13 +2,14 @@
 
 import hashlib
 from pathlib import Path
+from statistics import fmean
 
 import msgspec
 from msgspec.structs import replace
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
-from swarmtag_core.game.results import FIGURES
+from swarmtag_core.game.declaration import Declaration
 from swarmtag_core.game.scenario import TEAMS, TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_core.storage.files import write_whole
@@ -21,9 +22,9 @@ from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.folder import RunRecord, holds_run
 from swarmtag_models.training.run import Run
 from swarmtag_sim.arenas import Arenas
+from swarmtag_sim.tasks import declare
 
 RESULT_NAME = "result.json"
-GAINS = ("tags", "survivors", "lead")  # in which a best response is compared
 RESPONSE_SEEDS = 2**32  # above every trial's seed, so that no two runs start alike
 
 type Policies = dict[TeamName, Policy]
@@ -43,6 +44,11 @@ class TrialResult(msgspec.Struct):
     format: int = FORMAT
 
 
+def gains(task: Declaration) -> tuple[str, ...]:
+    """The figures in which a best response is compared."""
+    return (*task.figures, "survivors", "lead")
+
+
 def load_result(trial: Trial) -> TrialResult | None:
     """None if the trial has work left."""
     for run, folder in [(trial.run, trial.folder), *_responses(trial).values()]:
@@ -56,17 +62,17 @@ def load_result(trial: Trial) -> TrialResult | None:
 
 def run_trial(trial: Trial) -> None:
     """Safe to repeat: it goes on from wherever it was stopped."""
-    folder = trial.folder
+    folder, task = trial.folder, declare(trial.run.scenario)
     train_once(trial.run, folder)
     policies = {team: load_policy(source) for team, source in _sides(trial).items()}
     evaluation = _score(trial, policies)
     evaluation.save(folder)
-    figures = {team: _figures(evaluation, team) for team in TEAMS}
+    figures = {team: _figures(evaluation, team, task) for team in policies}
     for team, (run, place) in _responses(trial).items():
         train_once(run, place)
         against = _score(trial, policies | {team: load_policy(place / f"{team}.onnx")})
-        own, response = figures[team], _figures(against, team)
-        own |= {f"response_gain_{name}": response[name] - own[name] for name in GAINS}
+        own, response = figures[team], _figures(against, team, task)
+        own |= {f"response_gain_{name}": response[name] - own[name] for name in gains(task)}
     episodes = Checkpoint.load(folder).counts.episodes
     result = TrialResult(_digest(trial), episodes, figures, _scene(trial, policies))
     write_whole(folder / RESULT_NAME, msgspec.json.encode(result))
@@ -74,7 +80,7 @@ def run_trial(trial: Trial) -> None:
 
 def _sides(trial: Trial) -> dict[TeamName, str]:
     trained = {team: str(trial.folder / f"{team}.onnx") for team in trial.run.learner_classes()}
-    return {team: trained.get(team, trial.run.side(team)) for team in TEAMS}
+    return {team: trained.get(team, trial.run.side(team)) for team in trial.run.scenario.sides}
 
 
 def _responses(trial: Trial) -> dict[TeamName, tuple[Run, Path]]:
@@ -97,20 +103,18 @@ def _digest(subject: Trial | msgspec.Struct) -> str:
 
 
 def _score(trial: Trial, policies: Policies) -> Evaluation:
-    how = trial.scoring
-    return evaluate(
-        trial.run.scenario, policies["red"], policies["blue"], how.episodes, how.seed, how.physics
-    )
+    how, red = trial.scoring, policies["red"]
+    blue = policies.get("blue", red)
+    return evaluate(trial.run.scenario, red, blue, how.episodes, how.seed, how.physics)
 
 
-def _figures(evaluation: Evaluation, team: TeamName) -> dict[str, float]:
-    """`lead`, the team's share in play less the other's, is the zero-sum payoff of the game."""
-    summary = evaluation.summary
-    survival = {name: summary[name]["survivors"] / summary[name]["size"] for name in TEAMS}
-    lead = 2 * survival[team] - sum(survival.values())
-    figures = {name: summary[team][name] for name in (*FIGURES, "wins")}
-    failsafes = sum(episode.failsafes[team] for episode in evaluation.episodes)
-    return figures | {"survival": survival[team], "lead": lead, "failsafes": failsafes}
+def _figures(evaluation: Evaluation, team: TeamName, task: Declaration) -> dict[str, float]:
+    summary = evaluation.summary[team]
+    figures = {name: summary[name] for name in task.reported}
+    figures["survival"] = summary["survivors"] / summary["size"]
+    if task.teams > 1:
+        figures["lead"] = fmean(score.lead(team) for score in evaluation.scores)
+    return figures | {"failsafes": sum(episode.failsafes[team] for episode in evaluation.episodes)}
 
 
 def _scene(trial: Trial, policies: Policies) -> list[Track]:

@@ -1,0 +1,7 @@
+"""What a task of your own is made from."""
+
+from swarmtag_sim.tasks.markers import Markers
+from swarmtag_sim.tasks.tag import Tag
+from swarmtag_sim.tasks.task import Task
+
+__all__ = ["Markers", "Tag", "Task"]
