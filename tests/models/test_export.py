@@ -6,10 +6,9 @@ import torch
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.observation import Observation
-from swarmtag_models import export
 from swarmtag_models.actor import Actor
 from swarmtag_models.evaluation.team_policy import TeamPolicy
-from swarmtag_models.export import export_policy
+from swarmtag_models.export import export_policy, graphs
 from swarmtag_models.recipe import Network
 
 NETWORKS = {"plain": Network(), "recurrent": Network(memory=8, head="rates", layers=(32,))}
@@ -124,6 +123,18 @@ def test_dropout_is_no_mistake_but_a_file_too_large_to_load_is(tmp_path, monkeyp
     module, path = Formula(lambda x, c, m: x + c.sum(1)), tmp_path / "policy.onnx"
     export_policy(module, path)
     assert module.training
-    monkeypatch.setattr(export, "MAX_MODEL_BYTES", path.stat().st_size - 100)
+    monkeypatch.setattr(graphs, "MAX_MODEL_BYTES", path.stat().st_size - 100)
     with pytest.raises(InputError, match="fewer or narrower layers"):
         export_policy(module, path)
+
+
+def test_the_built_in_actors_take_the_quick_way_and_keep_rows_apart(exported, melee):
+    _, policy, path = exported
+    assert "/" in onnx.load(path).graph.node[-1].name  # the tracer names a node by its module
+    assert all(policy.runs_batched(crowd(melee, slots)) for slots in (0, 1, 7))
+
+
+def test_a_network_that_the_tracer_cannot_read_exports_without_a_word(tmp_path, capfd, melee):
+    module = Formula(lambda x, c, m: x + (m.mT @ c)[:, 0])
+    assert export_policy(module, tmp_path / "policy.onnx").runs_batched(crowd(melee, 7))
+    assert capfd.readouterr() == ("", "")

@@ -13,6 +13,7 @@ from swarmtag.api.results import Outcome, Rows, even_rows
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.scenario import TEAMS, Physics, TeamName, load_scenario
 from swarmtag_models.compute.extras import require_extra
+from swarmtag_models.compute.imports import quick_imports
 
 LEARNERS = (
     "cb-mappo, cb-mappo-sampled, mappo, mappo-shared, ippo, module:Learner or a frozen POLICY."
@@ -99,15 +100,16 @@ def train(
     Ctrl-C saves a checkpoint first, from which the run can be resumed.
     """
     require_extra("train")
-    from swarmtag.terminal.console import deferred_signals, say, warn
-    from swarmtag.terminal.training_progress import training_progress
-    from swarmtag_core.plugins import plugin_name
-    from swarmtag_models.policies import check_blue
-    from swarmtag_models.recipe import default_recipe, load_recipe
-    from swarmtag_models.training import loop
-    from swarmtag_models.training.folder import RunRecord, holds_run
-    from swarmtag_models.training.run import Run
-    from swarmtag_sim.tasks import declare
+    with quick_imports():
+        from swarmtag.terminal.console import deferred_signals, say, warn
+        from swarmtag.terminal.training_progress import training_progress
+        from swarmtag_core.plugins import plugin_name
+        from swarmtag_models.policies import check_blue
+        from swarmtag_models.recipe import default_recipe, load_recipe
+        from swarmtag_models.training import loop
+        from swarmtag_models.training.folder import RunRecord, holds_run
+        from swarmtag_models.training.run import Run
+        from swarmtag_sim.tasks import declare
 
     folder = Path(out)
     if resume and holds_run(folder):
@@ -147,6 +149,7 @@ def export(
     if path.suffix.lower() != ".onnx":  # any other file there would be lost
         raise InputError(f"--out is {out}, but a model's name must end in .onnx.")
     require_extra("train")
-    from swarmtag_models.training.folder import export_run
+    with quick_imports():
+        from swarmtag_models.training.folder import export_run
 
     return ModelFile(path, export_run(Path(folder), team, path).card.provenance["samples"])

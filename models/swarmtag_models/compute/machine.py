@@ -1,6 +1,7 @@
 """Runs work in processes on this machine. None of them outlives its parent."""
 
 import os
+import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +12,7 @@ from multiprocessing.connection import Connection
 from swarmtag_core.errors import RunError
 from swarmtag_core.processes import SPAWN
 from swarmtag_models.compute.cores import allowed_cores
+from swarmtag_models.compute.imports import quick_imports
 from swarmtag_models.learning.peers import Peers
 
 
@@ -40,7 +42,8 @@ class Machine:
         try:
             for rank in range(1, count):
                 ours, theirs = SPAWN.Pipe()
-                process = SPAWN.Process(target=_serve, args=(job, Peers(rank, count, [theirs])))
+                arguments = (pickle.dumps(job), Peers(rank, count, [theirs]))
+                process = SPAWN.Process(target=_serve, args=arguments)
                 process.start()
                 theirs.close()
                 links.append(ours)
@@ -63,8 +66,10 @@ def _end_with(lifeline: Connection) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _serve(job: Callable[[Peers], None], peers: Peers) -> None:
+def _serve(packed_job: bytes, peers: Peers) -> None:
     # A signal to the whole group is worker 0's to act on. If it dies, its link ends the job.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    with quick_imports():
+        job = pickle.loads(packed_job)
     peers.serve(job)

@@ -1,10 +1,7 @@
 """Wraps a torch module as a model file."""
 
-import contextlib
 import copy
-import io
-import logging
-import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,30 +12,20 @@ import torch
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, suggest
-from swarmtag_core.game.observation import EXTRAS, Observation, rules_row
+from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.results import versions
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName, load_scenario
 from swarmtag_core.game.start import start_states
-from swarmtag_core.policy.model import (
-    CARD_KEY,
-    FORMAT,
-    MAX_MODEL_BYTES,
-    SELF_TEST_TOLERANCE,
-    Card,
-    Example,
-    Policy,
-)
+from swarmtag_core.policy.model import CARD_KEY, FORMAT, SELF_TEST_TOLERANCE, Card, Example, Policy
 from swarmtag_core.storage.files import write_whole
-from swarmtag_models.export.checks import Inputs, agree, check_module, first_line, run
-from swarmtag_models.export.extras import InOrder, example_extras, trained_slots
+from swarmtag_models.export.checks import Inputs, agree, check_module, run
+from swarmtag_models.export.extras import example_extras, trained_slots
+from swarmtag_models.export.graphs import PLAIN, captured_graph, check_size, traced_graph
 
-OPSET, IR_VERSION = 20, 10  # ONNX Runtime 1.23, the last for JetPack 6, reads these
 EXAMPLE_CONTACTS = (0, 1, 5)
 ROWS = 11  # of the batch that is tried: the length of no other axis, so that none passes for it
-PLAIN = (
-    "Use torch's operations alone: `torch.where` in place of an `if` on a tensor, `x.shape[0]` in "
-    "place of `len(x)`, and no `.item()`, NumPy or loop over rows or contacts."
-)
+
+type Trials = list[tuple[Inputs, tuple[torch.Tensor, ...]]]  # each input, with its outputs
 
 
 def export_policy(
@@ -81,12 +68,10 @@ def export_policy(
         text = msgspec.json.encode(card).decode()
     except TypeError as error:
         raise InputError(f"Provenance must be text, numbers, lists and dicts: {error}.") from None
-    model = _trace(module, crowd)
-    onnx.helper.set_model_props(model, {CARD_KEY: text})
-    content = model.SerializeToString()
-    _check_size(len(content))
-    policy = _load_and_compare(content, str(path), tried)
-    write_whole(Path(path), content)
+    policy = _quick_policy(module, text, str(path), tried) or _load_and_compare(
+        _with_card(captured_graph(module, crowd), text), str(path), tried
+    )
+    write_whole(Path(path), policy.content)
     return policy
 
 
@@ -128,21 +113,33 @@ def _crowd(module: torch.nn.Module, scenario: Scenario, team: TeamName) -> Input
     return _inputs(module, Observation.join(row.observation() for row in rows))
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_MODEL_BYTES:
-        raise InputError(
-            f"The model would take {size / 1e6:,.1f} MB, and none over {MAX_MODEL_BYTES / 1e6:g} "
-            "MB is loaded. Use fewer or narrower layers."
-        )
+def _quick_policy(module: torch.nn.Module, card: str, name: str, tried: Trials) -> Policy | None:
+    """None unless the traced graph passes every check, and is proved to keep rows apart."""
+    crowd = tried[0][0]
+    if model := traced_graph(module, crowd):
+        content = _with_card(model, card)
+        with suppress(InputError):
+            policy = _load_and_compare(content, name, tried)
+            return policy if policy.runs_batched(_observation(crowd)) else None
+    return None
 
 
-def _load_and_compare(
-    content: bytes, name: str, tried: list[tuple[Inputs, tuple[torch.Tensor, ...]]]
-) -> Policy:
+def _observation(inputs: Inputs) -> Observation:
+    return Observation.from_inputs({name: tensor.numpy() for name, tensor in inputs.items()})
+
+
+def _with_card(model: onnx.ModelProto, card: str) -> bytes:
+    onnx.helper.set_model_props(model, {CARD_KEY: card})
+    content = model.SerializeToString()
+    check_size(len(content))
+    return content
+
+
+def _load_and_compare(content: bytes, name: str, tried: Trials) -> Policy:
     try:
         policy = Policy(content, name)
         for inputs, outputs in tried:
-            observation = Observation.from_inputs({name: t.numpy() for name, t in inputs.items()})
+            observation = _observation(inputs)
             given = policy.act(observation, policy.blank_memory(len(observation.own)))
             if not agree(
                 tuple(map(torch.tensor, given[: len(outputs)])), outputs, SELF_TEST_TOLERANCE
@@ -154,39 +151,3 @@ def _load_and_compare(
             f"In ONNX, the network does not do as in torch ({cause}). {PLAIN}"
         ) from None
     return policy
-
-
-def _trace(module: torch.nn.Module, inputs: Inputs) -> onnx.ModelProto:
-    batch, slots = torch.export.Dim("batch"), torch.export.Dim("slots")
-    counts = {"contacts": slots, "mask": slots} | {
-        n: torch.export.Dim(f"{n}_slots") for n in EXTRAS
-    }
-    axes = [{0: batch, 1: counts[name]} if name in counts else {0: batch} for name in inputs]
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    # The exporter warns of its own internals, and prints its graph when it fails.
-    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
-        try:
-            program = torch.onnx.export(
-                InOrder(module, list(inputs)),
-                (list(inputs.values()),),
-                input_names=list(inputs),
-                output_names=["command", "next_memory"] if "memory" in inputs else ["command"],
-                dynamic_shapes=(axes,),
-                opset_version=OPSET,
-                verbose=False,
-            )
-        except torch.onnx.OnnxExporterError as error:
-            raise InputError(
-                f"torch cannot export the network ({first_line(error)}). {PLAIN}"
-            ) from error
-    assert program is not None
-    weights = (value.const_value for value in program.model.graph.initializers.values())
-    _check_size(sum(weight.nbytes for weight in weights if weight is not None))
-    model = program.model_proto
-    model.ir_version = IR_VERSION
-    # The exporter notes on each part the stack trace that made it, with this machine's paths.
-    graph = model.graph
-    del graph.value_info[:]
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
-        del part.metadata_props[:]
-    return model

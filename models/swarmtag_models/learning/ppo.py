@@ -161,13 +161,13 @@ class Ippo(Learner):
             "actor": self.actor.state_dict(),
             "log_deviation": self.log_deviation.detach(),
             self.critic_class.__name__: self.critic.state_dict(),
-            "adam": self.optimiser.adam.state_dict(),
+            "adam": self.optimiser.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.start_from(state)
         self.log_deviation.detach().copy_(state["log_deviation"])
-        self.optimiser.adam.load_state_dict(state["adam"])
+        self.optimiser.load_state_dict(state["adam"])
 
     def start_from(self, state: dict[str, Any]) -> None:
         """Take the actor, and the critic if it is of this kind. Exploration starts afresh."""

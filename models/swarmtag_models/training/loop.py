@@ -11,10 +11,10 @@ import torch
 from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.game.results import versions
 from swarmtag_core.storage.folders import locked, make_folder
+from swarmtag_models.compute.imports import quick_imports
 from swarmtag_models.compute.jobs import Computer, computer_at
 from swarmtag_models.learning.peers import PeerLost
 from swarmtag_models.training.checkpoint import Checkpoint
-from swarmtag_models.training.curves import draw_curves
 from swarmtag_models.training.folder import RunRecord, export_run, first_checkpoint, holds_run
 from swarmtag_models.training.inputs import Inputs, pack_plugins
 from swarmtag_models.training.metrics import Line, MetricsLog, read_metrics
@@ -88,8 +88,14 @@ def train(
         if finished := _despite_losses(partial(attempt, computer), folder, warn):
             for team in run.learner_classes():
                 export_run(folder, team, folder / f"{team}.onnx")
-            draw_curves([read_metrics(folder)], folder / "curves.png", declare(run.scenario))
+            _draw_curves(run, folder)
     return finished
+
+
+def _draw_curves(run: Run, folder: Path) -> None:
+    with quick_imports():  # matplotlib, which the first update need not wait for
+        from swarmtag_models.training.curves import draw_curves
+    draw_curves([read_metrics(folder)], folder / "curves.png", declare(run.scenario))
 
 
 def _has_checkpoint(folder: Path) -> bool:
