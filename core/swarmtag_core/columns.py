@@ -32,6 +32,10 @@ MARKER_SIZE = 8
 RED, BLUE = 0, 1
 HIDDEN, IN_SIGHT, EVERYWHERE = 0, 1, 2  # from where a marker is sensed
 
+# A pillar: NORTH and EAST of its axis, then these.
+PILLAR_RADIUS = 2  # m
+PILLAR_SIZE = 4
+
 PRESENT = -1  # the last column of each optional input: 1, or 0 in an empty slot
 
 # The rules as a policy is told them: the arena, then its team's limits, senses and cone.

@@ -8,11 +8,13 @@ import numpy as np
 
 from swarmtag_core import columns as col
 from swarmtag_core.game.declaration import SURVIVAL
-from swarmtag_core.game.observation import Observation, rules_row
+from swarmtag_core.game.observation import Observation
+from swarmtag_core.game.pillars import avoid_pillars
 from swarmtag_core.game.results import Score, TeamScore
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.game.start import lineup_places, start_states
-from swarmtag_sim import rules, sensing
+from swarmtag_sim import rules
+from swarmtag_sim.sensing import Sensors
 from swarmtag_sim.tasks import SHIPPED
 from swarmtag_sim.tasks.blame import blamed, blaming
 from swarmtag_sim.tasks.contract import check_start, check_step
@@ -43,7 +45,7 @@ class Referee:
         self._decider = (*task.score, SURVIVAL).index(declaration.decided_by)
         self._columns = {term: column for column, term in enumerate(self.terms)}
         self._fresh_markers = {kind: each.array.copy() for kind, each in task.markers.items()}
-        self._rules = {name: rules_row(scenario, name) for name in TEAMS}
+        self._sensors = {name: Sensors(scenario, name, arenas) for name in TEAMS}
 
     @property
     def in_play(self) -> np.ndarray:
@@ -97,6 +99,9 @@ class Referee:
             with blaming(self.scenario.task):
                 task.start(arena, states, np.random.default_rng([seed, episode, TASK_STREAM]))
             check_start(task, arena, states[present])
+            states[present] = avoid_pillars(states[present], lineup)
+        for sensors in self._sensors.values():
+            sensors.reset(arena, seed, episode, states)
         self._figures[:, arena] = [figure[arena] for figure in task.score.values()]
         return states
 
@@ -105,10 +110,12 @@ class Referee:
         task, arena, clock = self.task, self.scenario.arena, self.scenario.clock
         terms = np.zeros((*self.play_status.shape, len(self.terms)), np.float32)
         left, close, win = (terms[..., self._columns[term]] for term in COMMON_REWARDS)
+        for sensors in self._sensors.values():
+            sensors.remember(before, self.steps)
         _open_step(
             before, after, (arena.radius, arena.floor, arena.ceiling, arena.close_pass),
-            clock.period, self.over, self.steps, task.seconds, self.play_status, task.acted,
-            task.in_play, self.close_passes, left, close,
+            task.pillars, clock.period, self.over, self.steps, task.seconds, self.play_status,
+            task.acted, task.in_play, self.close_passes, left, close,
         )  # fmt: skip
         try:
             self._keep(task.judge(before, after), terms)
@@ -122,16 +129,9 @@ class Referee:
 
     def sense(self, states: np.ndarray, team: TeamName) -> Observation:
         """What each of the team's vehicles in play knows, arena by arena."""
-        scenario = self.scenario
-        return sensing.sense(
-            states,
-            self.in_play,
-            scenario.members(team),
-            scenario.team(team).senses,
-            self.held * scenario.clock.period,
-            self.time_left,
-            self._rules[team],
-            self.markers,
+        held = self.held * self.scenario.clock.period
+        return self._sensors[team].sense(
+            states, self.in_play, self.steps, held, self.time_left, self.markers
         )
 
     def score(self, arena: int) -> Score:
@@ -167,6 +167,7 @@ def _open_step(
     before: np.ndarray,
     after: np.ndarray,
     bounds: tuple[float, float, float, float],
+    pillars: np.ndarray,
     period: float,
     over: np.ndarray,
     steps: np.ndarray,
@@ -178,7 +179,7 @@ def _open_step(
     left: np.ndarray,
     close: np.ndarray,
 ) -> None:
-    """Leaving is called before the task's calls, and so beats them."""
+    """Leaving is called before the task's calls, and so beats them. A pillar is outside too."""
     radius, floor, ceiling, close_pass = bounds
     for a in range(len(over)):
         for i in range(play_status.shape[1]):
@@ -190,7 +191,8 @@ def _open_step(
         playing = np.flatnonzero(acted[a])
         rules.find_close_passes(before[a], after[a], playing, close_pass, close[a], close_passes[a])
         for i in playing:
-            if rules.is_outside(after[a, i], radius, floor, ceiling):
+            hit = len(pillars) and rules.meets_pillar(before[a, i], after[a, i], pillars)
+            if hit or rules.is_outside(after[a, i], radius, floor, ceiling):
                 play_status[a, i], in_play[a, i], left[a, i] = col.LEFT_ARENA, False, 1
 
 

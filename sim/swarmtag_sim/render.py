@@ -94,7 +94,7 @@ class Window:
 def draw_arena(arenas: Arenas) -> np.ndarray:
     """[PIXELS, PIXELS, 3]. Red vehicles are diamonds and blue ones discs; those out are grey.
 
-    Markers are rings.
+    Markers are rings, and pillars look like the outside.
     """
     scenario, referee = arenas.scenario, arenas.referee
     states, play_statuses = arenas.states[0], referee.play_status[0]
@@ -102,6 +102,8 @@ def draw_arena(arenas: Arenas) -> np.ndarray:
     easts = (np.arange(PIXELS) - (PIXELS - 1) / 2) * pixel
     norths = -easts[:, None]
     inside = np.hypot(norths, easts) <= scenario.arena.radius
+    for pillar in scenario.pillars:
+        inside &= np.hypot(norths - pillar.north, easts - pillar.east) > pillar.radius
     image = np.where(inside[..., None], INSIDE, OUTSIDE).astype(np.float32)
     for marker in referee.markers[0]:
         if marker[col.MARKER_PRESENT] != col.HIDDEN:

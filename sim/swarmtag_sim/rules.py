@@ -23,6 +23,19 @@ def is_outside(state: np.ndarray, radius: float, floor: float, ceiling: float) -
     return not (within and floor <= -state[col.DOWN] <= ceiling)
 
 
+@numba.njit(cache=True, inline="always")
+def meets_pillar(a: np.ndarray, b: np.ndarray, pillars: np.ndarray) -> bool:
+    """Whether the straight line from one position to another does."""
+    north, east = b[col.NORTH] - a[col.NORTH], b[col.EAST] - a[col.EAST]
+    squared = max(north * north + east * east, 1e-12)
+    for p in range(len(pillars)):
+        x, y = pillars[p, col.NORTH] - a[col.NORTH], pillars[p, col.EAST] - a[col.EAST]
+        share = min(max((x * north + y * east) / squared, 0.0), 1.0)
+        if (x - share * north) ** 2 + (y - share * east) ** 2 < pillars[p, col.PILLAR_RADIUS] ** 2:
+            return True
+    return False
+
+
 @numba.njit(cache=True)
 def find_close_passes(
     before: np.ndarray,

@@ -6,45 +6,123 @@ import numba
 import numpy as np
 
 from swarmtag_core import columns as col
-from swarmtag_core.game.observation import Observation, blank_observation
-from swarmtag_core.game.scenario import Senses
-from swarmtag_sim.rules import squared_distance
+from swarmtag_core.game.observation import Observation, blank_observation, rules_row
+from swarmtag_core.game.pillars import pillar_array
+from swarmtag_core.game.scenario import Scenario, TeamName
+from swarmtag_sim import chance
+from swarmtag_sim.rules import meets_pillar, squared_distance
 
 FAR = 1e6  # beyond any distance in m, and any kind of marker
 
+type Sight = tuple[float, float]  # the range, and the cosine of the angle to the view's edge
 
-def sense(
+
+class Sensors:
+    """Those of one team, in every arena."""
+
+    def __init__(self, scenario: Scenario, team: TeamName, arenas: int) -> None:
+        self._senses = senses = scenario.team(team).senses
+        self._members, self._rules = scenario.members(team), rules_row(scenario, team)
+        self._pillars = pillar_array(scenario)
+        all_round = senses.field_of_view >= math.tau
+        self._sight = (senses.range, -math.inf if all_round else math.cos(senses.field_of_view / 2))
+        self._sees_all = all_round and not (senses.miss or scenario.pillars)
+        noises = (senses.position_noise, senses.velocity_noise, senses.heading_noise)
+        self._noise = np.repeat(noises, (3, 3, 1)) if any(noises) else None
+        self._keys = np.zeros(arenas, np.uint64)
+        self._delay = scenario.clock.steps_in(senses.delay)
+        self._past = np.zeros((self._delay, arenas, scenario.size, col.STATE_SIZE))
+
+    def reset(self, arena: int, seed: int, episode: int, start: np.ndarray) -> None:
+        self._past[:, arena] = start
+        if self._senses.miss or self._noise is not None:
+            self._keys[arena] = chance.episode_key(seed, episode)
+
+    def remember(self, states: np.ndarray, steps: np.ndarray) -> None:
+        """Each arena's states as its step began."""
+        if self._delay:
+            self._past[steps % self._delay, np.arange(len(steps))] = states
+
+    def sense(
+        self,
+        states: np.ndarray,
+        in_play: np.ndarray,
+        steps: np.ndarray,
+        held: np.ndarray,
+        time_left: np.ndarray,
+        markers: np.ndarray,
+    ) -> Observation:
+        """One row for each of the team's vehicles in play, in the order of `in_play[:, team]`.
+
+        The first `senses.opponents` slots are for opponents and the rest for team-mates, each
+        nearest first. Empty slots hold zeros. `markers` is [arenas, markers, MARKER_SIZE].
+        """
+        senses, team = self._senses, (self._members.start, self._members.stop)
+        observation = blank_observation(senses, int(in_play[:, self._members].sum()))
+        own, contacts, mask, rules = observation
+        rules[:] = self._rules
+        seen = self._past[steps % self._delay, np.arange(len(steps))] if self._delay else states
+        hidden = None
+        if not self._sees_all:
+            hidden = _find_hidden(
+                seen, in_play, *team, self._sight, self._pillars, senses.miss, self._keys, steps
+            )
+        _sense(
+            states, seen, hidden, in_play, *team, senses.range, senses.opponents, held, time_left,
+            own, contacts, mask,
+        )  # fmt: skip
+        if self._noise is not None:
+            _add_noise(in_play, *team, self._noise, self._keys, steps, contacts, mask)
+        if senses.markers:
+            sensed = observation.extras["markers"]
+            _sense_markers(states, in_play, *team, self._sight, self._pillars, markers, sensed)
+        if senses.pillars:
+            _sense_pillars(own, self._pillars, observation.extras["pillars"])
+        return observation
+
+
+@numba.njit(cache=True, inline="always")
+def _in_sight(own: np.ndarray, other: np.ndarray, sight: Sight, pillars: np.ndarray) -> bool:
+    reach, edge = sight
+    if squared_distance(own, other) > reach * reach:
+        return False
+    if edge > -math.inf:
+        north, east = other[col.NORTH] - own[col.NORTH], other[col.EAST] - own[col.EAST]
+        ahead = north * math.cos(own[col.YAW]) + east * math.sin(own[col.YAW])
+        if ahead < edge * math.sqrt(north * north + east * east):
+            return False
+    return not meets_pillar(own, other, pillars)
+
+
+@numba.njit(cache=True)
+def _find_hidden(
     states: np.ndarray,
     in_play: np.ndarray,
-    team: slice,
-    senses: Senses,
-    held: np.ndarray,
-    time_left: np.ndarray,
-    rules: np.ndarray,
-    markers: np.ndarray | None = None,
-) -> Observation:
-    """One row for each of the team's vehicles in play, in the order of `in_play[:, team]`.
-
-    The first `senses.opponents` slots are for opponents and the rest for team-mates, each nearest
-    first. Empty slots hold zeros. `markers` is the task's, [arenas, markers, MARKER_SIZE].
-    """
-    observation = blank_observation(senses, int(in_play[:, team].sum()))
-    observation.rules[:] = rules
-    _sense(
-        states, in_play, team.start, team.stop, senses.range, senses.opponents, held, time_left,
-        observation.own, observation.contacts, observation.mask,
-    )  # fmt: skip
-    if senses.markers and markers is not None:
-        _sense_markers(
-            states, in_play, team.start, team.stop, senses.range, np.asarray(markers, float),
-            observation.extras["markers"],
-        )  # fmt: skip
-    return observation
+    first: int,
+    stop: int,
+    sight: Sight,
+    pillars: np.ndarray,
+    miss: float,
+    keys: np.ndarray,
+    steps: np.ndarray,
+) -> np.ndarray:
+    """[arenas, team size, vehicles]: whom each of the team does not detect in this step."""
+    hidden = np.ones((len(states), stop - first, states.shape[1]), np.bool_)
+    for a in range(len(states)):
+        playing = np.flatnonzero(in_play[a])
+        for i in playing[(playing >= first) & (playing < stop)]:
+            for j in playing:
+                if _in_sight(states[a, i], states[a, j], sight, pillars):
+                    draw = chance.uniform(keys[a], chance.MISS, steps[a], i, j)
+                    hidden[a, i - first, j] = draw < miss
+    return hidden
 
 
 @numba.njit(cache=True)
 def _sense(
     states: np.ndarray,
+    seen: np.ndarray,
+    hidden: np.ndarray | None,
     in_play: np.ndarray,
     first: int,
     stop: int,
@@ -56,21 +134,27 @@ def _sense(
     contacts: np.ndarray,
     mask: np.ndarray,
 ) -> None:
+    """`seen` has the states that contacts are made of, which may be old."""
     slots = mask.shape[1]
     nearest, distances = np.empty(slots, np.int64), np.empty(slots)
     row = 0
     for a in range(len(states)):
-        arena, playing = states[a], np.flatnonzero(in_play[a])
+        arena, playing = seen[a], np.flatnonzero(in_play[a])
         is_mate = (playing >= first) & (playing < stop)
-        mates, opponents = playing[is_mate], playing[~is_mate]
-        for i in mates:
+        team, others = playing[is_mate], playing[~is_mate]
+        for i in team:
             for column in range(col.STATE_SIZE):
-                own[row, column] = arena[i, column]
+                own[row, column] = states[a, i, column]
             own[row, col.HELD], own[row, col.TIME_LEFT] = held[a, i], time_left[a]
 
             distances[:] = np.inf
-            _rank(i, arena, opponents, reach, nearest, distances, 0, opponent_slots)
-            _rank(i, arena, mates, reach, nearest, distances, opponent_slots, slots)
+            if hidden is None:  # Numba compiles only one of the two
+                rank(i, arena, others, reach, nearest, distances, 0, opponent_slots)
+                rank(i, arena, team, reach, nearest, distances, opponent_slots, slots)
+            else:
+                shown = ~hidden[a, i - first]
+                rank(i, arena, others[shown[others]], reach, nearest, distances, 0, opponent_slots)
+                rank(i, arena, team[shown[team]], reach, nearest, distances, opponent_slots, slots)
             for slot in range(slots):
                 if distances[slot] < np.inf:
                     for column in range(col.HEADING):
@@ -82,7 +166,7 @@ def _sense(
 
 
 @numba.njit(cache=True, inline="always")
-def _rank(
+def rank(
     vehicle: int,
     states: np.ndarray,
     others: np.ndarray,
@@ -101,12 +185,49 @@ def _rank(
 
 
 @numba.njit(cache=True)
+def _add_noise(
+    in_play: np.ndarray,
+    first: int,
+    stop: int,
+    deviations: np.ndarray,
+    keys: np.ndarray,
+    steps: np.ndarray,
+    contacts: np.ndarray,
+    mask: np.ndarray,
+) -> None:
+    arenas, members = np.nonzero(in_play[:, first:stop])
+    for row, a in enumerate(arenas):
+        for slot in np.flatnonzero(mask[row]):
+            contact = contacts[row, slot]
+            for column, deviation in enumerate(deviations):
+                item = slot * col.CONTACT_SIZE + column
+                draw = chance.normal(keys[a], chance.NOISE, steps[a], first + members[row], item)
+                contact[column] += deviation * draw
+            contact[col.HEADING] = (contact[col.HEADING] + math.pi) % math.tau - math.pi
+
+
+@numba.njit(cache=True)
+def _sense_pillars(own: np.ndarray, pillars: np.ndarray, sensed: np.ndarray) -> None:
+    """They are on every vehicle's map: the nearest by their sides, from any distance."""
+    slots = sensed.shape[1]
+    nearest, gaps = np.empty(slots, np.int64), np.empty(slots)
+    for row in range(len(own)):
+        gaps[:] = np.inf
+        for p, (north, east, radius, _) in enumerate(pillars):
+            gap = math.hypot(north - own[row, col.NORTH], east - own[row, col.EAST]) - radius
+            _insert(p, gap, nearest, gaps, 0, slots)
+        for slot in range(np.searchsorted(gaps, np.inf)):
+            sensed[row, slot] = pillars[nearest[slot]]
+
+
+@numba.njit(cache=True)
 def _sense_markers(
     states: np.ndarray,
     in_play: np.ndarray,
     first: int,
     stop: int,
-    reach: float,
+    sight: Sight,
+    pillars: np.ndarray,
     markers: np.ndarray,
     sensed: np.ndarray,
 ) -> None:
@@ -124,7 +245,9 @@ def _sense_markers(
                 distance = math.sqrt(squared_distance(states[a, i], marker))
                 if marker[col.MARKER_PRESENT] == col.EVERYWHERE:
                     _insert(m, distance - FAR, nearest, distances, 0, slots)
-                elif marker[col.MARKER_PRESENT] == col.IN_SIGHT and distance <= reach:
+                elif marker[col.MARKER_PRESENT] == col.IN_SIGHT and _in_sight(
+                    states[a, i], marker, sight, pillars
+                ):
                     _insert(m, distance, nearest, distances, 0, slots)
             count = np.searchsorted(distances, np.inf)
             for slot in range(count):

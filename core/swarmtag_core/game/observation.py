@@ -8,7 +8,7 @@ import numpy as np
 from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import Scenario, Senses, TeamName
 
-EXTRAS = ("markers",)  # the optional inputs of a model file
+EXTRAS = ("markers", "pillars")  # the optional inputs of a model file
 
 Kind = TypeVar("Kind", bound="Observation")
 
@@ -52,7 +52,10 @@ class Observation(_Inputs):
 
 def extra_shapes(senses: Senses) -> dict[str, tuple[int, int]]:
     """The slots and columns of each optional input that a team with these senses gets."""
-    shapes = {"markers": (senses.markers, col.MARKER_SIZE)}
+    shapes = {
+        "markers": (senses.markers, col.MARKER_SIZE),
+        "pillars": (senses.pillars, col.PILLAR_SIZE),
+    }
     return {name: shape for name, shape in shapes.items() if shape[0]}
 
 

@@ -4,14 +4,14 @@ import hashlib
 import math
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import replace
 
 from swarmtag_core.errors import InputError, suggest
-from swarmtag_core.game.faults import FOREVER, Fault, Faults, WindSpeed
+from swarmtag_core.game.faults import FOREVER, Chance, Delay, Fault, Faults, WindSpeed
 from swarmtag_core.storage.settings import Settings, Table, convert, merge, read_table
 from swarmtag_core.storage.versioned import (
     find_file,
@@ -21,6 +21,7 @@ FORMAT = 1
 GRAVITY = 9.80665  # m/s2
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("scenarios").glob("*.toml"))}
 
+SENSED_PILLARS = 3  # the most that a vehicle is told of, unless `senses.pillars` says
 SHARED = ("limits", "senses", "tag")  # tables that a file may give once for both teams
 
 TeamName = Literal["red", "blue"]
@@ -28,6 +29,7 @@ Physics = Literal["jsbsim", "equations"]
 TEAMS: tuple[TeamName, TeamName] = ("red", "blue")
 
 Length = Annotated[float, Meta(gt=0, le=10_000)]  # m
+Offset = Annotated[float, Meta(ge=-10_000, le=10_000)]  # m
 Margin = Annotated[float, Meta(ge=0, le=1_000)]
 Positive = Annotated[float, Meta(gt=0, le=1_000)]
 Rate = Annotated[float, Meta(gt=0, le=5)]  # rad/s
@@ -68,6 +70,14 @@ class Arena(Settings, frozen=True):
             raise ValueError(f"floor ({self.floor:g}) must be below ceiling ({self.ceiling:g}).")
 
 
+class Pillar(Settings, frozen=True):
+    """It stands from the ground to above the ceiling, and blocks flight, sight and holds."""
+
+    north: Offset
+    east: Offset
+    radius: Length
+
+
 class Start(Settings, frozen=True):
     low: Length  # above ground
     high: Length
@@ -92,10 +102,31 @@ class Limits(Settings, frozen=True):
 
 
 class Senses(Settings, frozen=True, omit_defaults=True):
+    other_names: ClassVar = {"field_of_view": "fov", "miss": "dropout", "position_noise": "noise"}
+
     range: Length
     opponents: Count
     mates: Count
     markers: Count = 0
+    pillars: Annotated[int, Meta(ge=1, le=64)] = 0  # a scenario that has any fills this in
+    field_of_view: float = math.tau  # rad in all, level and about the heading
+    # Of the contacts. A noise is a standard deviation, on each axis and drawn anew at each step.
+    position_noise: Margin = 0.0  # m
+    velocity_noise: Margin = 0.0  # m/s
+    heading_noise: Annotated[float, Meta(ge=0, le=math.pi)] = 0.0  # rad
+    delay: Delay = 0.0  # rounded up to whole decision steps
+    miss: Chance = 0.0  # that a vehicle in sight goes undetected for a step
+
+    def __post_init__(self) -> None:
+        if not 0 < self.field_of_view <= 6.3:
+            raise ValueError(
+                f"field_of_view is {self.field_of_view:g}, but must be in radians, above 0 and at "
+                "most 6.28. For 120 degrees write 2.09."
+            )
+        # msgspec leaves a number out of the stored form only if it is the default's very object.
+        for name, default in zip(self.__struct_fields__[::-1], self.__struct_defaults__[::-1]):  # noqa: B905
+            if getattr(self, name) == default:
+                msgspec.structs.force_setattr(self, name, default)
 
 
 class Tag(Settings, frozen=True):
@@ -199,6 +230,9 @@ class Scenario(Settings, frozen=True):
     # These two are left out of the hash in a game of tag.
     named_task: str | UnsetType = msgspec.field(default=UNSET, name="task")
     options: dict[str, Any] | UnsetType = UNSET  # the task's own, which it checks
+    listed_pillars: Annotated[tuple[Pillar, ...], Meta(max_length=256)] | UnsetType = msgspec.field(
+        default=UNSET, name="pillars"
+    )
 
     def __post_init__(self) -> None:
         task = self.task if ":" in self.task else self.task.strip().lower()
@@ -216,9 +250,25 @@ class Scenario(Settings, frozen=True):
             )
         for name in self.sides:
             self._check_team(name)
+        self._place_pillars()
         faults = self.faults
         for fault in (*faults.link, *faults.sensor, *faults.wind, *faults.kill):
             self._check_fault(fault)
+
+    def _place_pillars(self) -> None:
+        msgspec.structs.force_setattr(self, "listed_pillars", self.pillars or UNSET)
+        for number, pillar in enumerate(self.pillars):
+            distance = math.hypot(pillar.north, pillar.east)
+            if abs(distance - pillar.radius) >= self.arena.radius:
+                how = "lies outside" if distance > pillar.radius else "fills"
+                raise ValueError(
+                    f"pillars[{number}] {how} the arena, whose radius is {self.arena.radius:g}. "
+                    "North and east are in metres from the centre."
+                )
+        for name in TEAMS if self.pillars else ():
+            team, slots = self.team(name), min(len(self.pillars), SENSED_PILLARS)
+            senses = replace(team.senses, pillars=team.senses.pillars or slots)
+            msgspec.structs.force_setattr(self, name, replace(team, senses=senses))
 
     def _check_fault(self, fault: Fault) -> None:
         """One that could never act would let a test of it pass."""
@@ -267,6 +317,10 @@ class Scenario(Settings, frozen=True):
     def task(self) -> str:
         """A shipped task's name, or a user's `module:Name`."""
         return "tag" if self.named_task is UNSET else self.named_task
+
+    @property
+    def pillars(self) -> tuple[Pillar, ...]:
+        return self.listed_pillars or ()
 
     @property
     def sides(self) -> tuple[TeamName, ...]:

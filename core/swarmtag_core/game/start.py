@@ -6,6 +6,7 @@ import numpy as np
 
 from swarmtag_core import columns as col
 from swarmtag_core.frames import wrap_angle
+from swarmtag_core.game.pillars import avoid_pillars
 from swarmtag_core.game.scenario import TEAMS, Scenario
 
 PARKING_GAP = 5.0  # m
@@ -37,7 +38,7 @@ def start_states(scenario: Scenario, seed: int, episode: int) -> np.ndarray:
         team[:, col.EAST] = ahead * np.sin(facing) + right * np.cos(facing)
         team[:, col.DOWN] = -rng.uniform(start.low, start.high, size)
         team[:, col.YAW] = wrap_angle(heading)
-    return states
+    return avoid_pillars(states, scenario) if scenario.pillars else states
 
 
 def parking_states(count: int) -> np.ndarray:

@@ -96,6 +96,7 @@ class Inference(msgspec.Struct, frozen=True):
     sequence: int | None = None  # decisions that its memory had seen before; 0 for a blank one
     memory: bytes = b""  # as it went in, so that a lost report leaves the next one checkable
     markers: bytes = b""  # this and what follows are the optional inputs that the model took
+    pillars: bytes = b""
 
     @property
     def extras(self) -> dict[str, bytes]:

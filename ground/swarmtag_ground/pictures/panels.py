@@ -62,6 +62,8 @@ def draw_arena(axes: Axes, episode: Episode, theme: Theme) -> None:
     axes.add_patch(Circle((0, 0), radius, facecolor=theme.arena, edgecolor=theme.dim, lw=0.6))
     for share in (0.25, 0.5, 0.75):
         axes.add_patch(Circle((0, 0), share * radius, fill=False, edgecolor=theme.rule, lw=0.6))
+    for pillar in episode.scenario.pillars:
+        axes.add_patch(Circle((pillar.east, pillar.north), pillar.radius, color=theme.dim, lw=0))
     axes.set(xlim=(east - half, east + half), ylim=(north - half, north + half), aspect="equal")
 
 

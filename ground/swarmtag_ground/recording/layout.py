@@ -43,6 +43,7 @@ ARRAYS = {
     "Report_own": (*STATE, "held", "time_left"),
     "Inference_contacts": (*MOTION, "heading", "opponent"),
     "Inference_markers": (*MOTION[:3], "radius", "kind", "team", "value", "present"),
+    "Inference_pillars": ("north", "east", "radius", "present"),
 }
 
 

@@ -61,6 +61,17 @@ MARKER_FEATURES: list[Polynomial] = [
     {("team", "1"): 1.0},
     {("value", "1"): 1.0},
 ]
+_PILLAR = ("ahead", "right", "radius", "1")
+PILLAR_FEATURES: list[Polynomial] = [
+    *PLACE_FEATURES,
+    {("1", "1"): 1.0, ("radius", "1"): 1 / 40, ("distance", "1"): -1 / 40},  # the room to its side
+    {("1", "1"): 1.0, ("radius", "1"): 1 / 12, ("distance", "1"): -1 / 12},
+    {
+        ("v_ahead", "right"): 1 / 150,
+        ("v_right", "ahead"): -1 / 150,
+    },  # by how much the course misses
+    {("radius", "1"): 1 / 30},
+]
 
 # Columns of the vehicle's own inputs: `own`, its turned pose, the rules and its radius.
 _TURNED, _RULES = col.OWN_SIZE, col.OWN_SIZE + col.CONTACT_SIZE
@@ -135,6 +146,8 @@ class Features(nn.Module):
         features = cls(senses.opponents, senses.mates)
         if senses.markers:
             features.add("markers", PlaceFeatures(senses.markers, _MARKER, MARKER_FEATURES))
+        if senses.pillars:
+            features.add("pillars", PlaceFeatures(senses.pillars, _PILLAR, PILLAR_FEATURES))
         return features
 
     def add(self, name: str, part: PlaceFeatures) -> None:

@@ -39,7 +39,9 @@ def example_extras(
     markers[:, col.MARKER_RADIUS] = 10
     markers[:, col.MARKER_KIND] = rng.integers(3, size=SLOTS)
     markers[:, col.MARKER_TEAM] = rng.integers(-1, 2, SLOTS)
-    extras = {"markers": markers}
+    pillars = rng.uniform(5, 15, (SLOTS, col.PILLAR_SIZE))
+    pillars[:, : col.DOWN] = own[: col.DOWN] + rng.uniform(-60, 60, (SLOTS, 2))
+    extras = {"markers": markers, "pillars": pillars}
     for slots in extras.values():
         slots[:, col.PRESENT], slots[-1] = 1, 0
     return {name: extras[name].round(2).tolist() for name in wanted_extras(module)}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from swarmtag_core import columns as col
+from swarmtag_core.game import pillars
 from swarmtag_models.learning.learner import Rollout, Setup
 from swarmtag_sim.tasks.declaring import default_weights
 
@@ -20,6 +21,8 @@ def weighted(rollout: Rollout, setup: Setup, progress: float) -> np.ndarray:
     after = rollout.states[1:, :, members]
     height, radius = -after[..., col.DOWN], np.hypot(after[..., col.NORTH], after[..., col.EAST])
     room = np.minimum.reduce([arena.radius - radius, height - arena.floor, arena.ceiling - height])
+    if setup.scenario.pillars:
+        room = np.minimum(room, pillars.room(after, pillars.pillar_array(setup.scenario)))
     nearness = np.maximum(1 - room / weights.margin, 0) * rollout.continues[..., members]
     own += weights.near_edge * rollout.repeat * nearness
 

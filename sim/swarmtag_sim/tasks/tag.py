@@ -9,7 +9,7 @@ import numpy as np
 from swarmtag_core import columns as col
 from swarmtag_core.game.declaration import SURVIVAL
 from swarmtag_core.game.scenario import TEAMS
-from swarmtag_sim.rules import squared_distance
+from swarmtag_sim.rules import meets_pillar, squared_distance
 from swarmtag_sim.tasks.task import Task, Terms
 
 
@@ -37,7 +37,7 @@ class Tag(Task):
         cones = [scenario.team(name).tag for name in TEAMS]
         terms = np.zeros((3, *self.acted.shape), np.float32)
         _judge(
-            after, scenario.red.size, self.acted, self.can_be_held(after),
+            after, scenario.red.size, self.acted, self.can_be_held(after), self.pillars,
             tuple((cone.range, cone.half_angle) for cone in cones),
             tuple(scenario.clock.steps_in(cone.hold) for cone in cones),
             self.in_play, self.play_status, self.held, self.holding, self.score["tags"], *terms,
@@ -51,6 +51,7 @@ def _judge(
     reds: int,
     acted: np.ndarray,
     exposed: np.ndarray,
+    pillars: np.ndarray,
     cones: tuple[tuple[float, float], ...],
     hold_steps: tuple[int, ...],
     in_play: np.ndarray,
@@ -73,9 +74,8 @@ def _judge(
         holders[:], holding[a] = 0, col.NOBODY
         for i in playing:
             team = int(i >= reds)
-            reach, half_angle = cones[team]
             holding[a, i], facing[a, i] = _aim(
-                int(i), states[a], opponents[team], reach, half_angle
+                int(i), states[a], opponents[team], cones[team], pillars
             )
             if holding[a, i] != col.NOBODY:
                 holders[holding[a, i]] += 1
@@ -92,10 +92,14 @@ def _judge(
 
 @numba.njit(cache=True)
 def _aim(
-    vehicle: int, states: np.ndarray, opponents: np.ndarray, reach: float, half_angle: float
+    vehicle: int,
+    states: np.ndarray,
+    opponents: np.ndarray,
+    cone: tuple[float, float],
+    pillars: np.ndarray,
 ) -> tuple[int, float]:
     """The opponent that `vehicle` holds, and the cosine of the angle to its nearest one."""
-    own = states[vehicle]
+    own, (reach, half_angle) = states[vehicle], cone
     north, east, edge = math.cos(own[col.YAW]), math.sin(own[col.YAW]), math.cos(half_angle)
     held, held_distance = col.NOBODY, math.inf
     facing, nearest = 0.0, math.inf
@@ -110,6 +114,7 @@ def _aim(
         cosine = ahead / max(distance, 1e-9)
         if distance < nearest:
             facing, nearest = cosine, distance
-        if distance <= reach and cosine >= edge and distance < held_distance:
+        nearer = distance <= reach and cosine >= edge and distance < held_distance
+        if nearer and not meets_pillar(own, other, pillars):
             held, held_distance = opponent, distance
     return held, facing

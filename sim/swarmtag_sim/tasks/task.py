@@ -8,6 +8,7 @@ import numpy as np
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.declaration import FigureKind
+from swarmtag_core.game.pillars import pillar_array
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_sim.tasks.markers import Markers
 
@@ -29,6 +30,7 @@ class Task:
         outs: The calls that `put_out` may make.
         scenario, arenas: The scenario, and the number of arenas.
         team: [vehicles], `RED` or `BLUE`. Red comes first in every array of vehicles.
+        pillars: [pillars, PILLAR_SIZE], the scenario's.
         in_play: [arenas, vehicles]. It is false throughout an arena whose match is over.
         acted: [arenas, vehicles]: in play when this step began.
         seconds: [arenas], of play at the end of this step.
@@ -48,6 +50,7 @@ class Task:
         self.scenario, self.arenas = scenario, arenas
         shape = (arenas, scenario.size)
         self.team = np.repeat([col.RED, col.BLUE], [scenario.red.size, scenario.blue.size])
+        self.pillars = pillar_array(scenario)
         self.in_play, self.acted = np.zeros(shape, bool), np.zeros(shape, bool)
         self.seconds = np.zeros(arenas)
         self.score: dict[str, np.ndarray] = {}
