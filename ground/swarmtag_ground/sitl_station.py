@@ -14,8 +14,7 @@ from swarmtag_core.live.messages import NO_EPISODE, Direction, SitlStep
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.live.sockets import SIMULATOR, Hub
 from swarmtag_ground.control.status import Alert, Status
-from swarmtag_ground.page.live import LiveFeed, LiveState
-from swarmtag_ground.page.scenes import PAST
+from swarmtag_ground.page.live import KEPT, LiveFeed, LiveState
 from swarmtag_ground.page.server import PageServer
 from swarmtag_ground.recording.layout import Header
 from swarmtag_ground.recording.reader import Step
@@ -37,9 +36,9 @@ class SitlStation:
             (),
             versions("jsbsim", "pymavlink"),
         )
-        self._steps: deque[Step] = deque(maxlen=plan.scenario.clock.steps_in(PAST))
+        self._steps: deque[Step] = deque(maxlen=plan.scenario.clock.steps_in(KEPT))
         self._heard, self._problem = 0.0, ""
-        self._feed = LiveFeed(header, self._view())
+        self._feed = LiveFeed(header, folder, (), self._view())
         self._hub = stack.enter_context(closing(Hub(plan.ground_address, SitlStep)))
         page = PageServer(self._feed, plan.page_host, plan.page_port, secrets.token_hex())
         self.url = stack.enter_context(closing(page)).url

@@ -5,31 +5,29 @@ The page, the operator link and the disk each have a thread, and the match waits
 
 import math
 import os
-import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from swarmtag_core.errors import InputError, RunError
+from swarmtag_core.errors import InputError, RunError, SwarmtagError
 from swarmtag_core.game.results import versions
 from swarmtag_core.live.messages import Report, Snapshot
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.live.sockets import SIMULATOR, Hub
+from swarmtag_ground.control.crashes import Crash, Restart, Stop, process_of
 from swarmtag_ground.control.events import Event, EventLog
 from swarmtag_ground.control.match import Match, StartRule
 from swarmtag_ground.control.progress import Progress
 from swarmtag_ground.control.status import Alert, Status
 from swarmtag_ground.control.summary import LIBRARIES, summarise_match
 from swarmtag_ground.operator.link import OperatorLink
-from swarmtag_ground.page.live import LiveFeed, LiveState
-from swarmtag_ground.page.scenes import PAST
+from swarmtag_ground.page.live import KEPT, LiveFeed, LiveState
 from swarmtag_ground.page.server import PageServer
 from swarmtag_ground.recording.checks import is_whole
 from swarmtag_ground.recording.layout import Header
@@ -46,27 +44,38 @@ SIMULATOR_TIMEOUT = 60.0  # before the run counts as broken
 
 ORDERS_REPEAT = 1.0  # s, simulated or of the wall clock, whichever passes first
 ORDERS_BATCH = 0.15  # the least share of a round that is worth sending
-FEED_EVENTS = 200  # that a page gets as it opens
 
 
 type Summary = dict[str, Any]
-type Listener = Callable[[Status | Summary], object]
 
 
-def run_station(plan: Plan, folder: Path, show: Listener, starts: StartRule) -> Summary:
-    """Run the match to its end, and return its summary. `folder` may hold a run to pick up.
+class Launcher(Protocol):
+    def tell(self, news: Status | Summary | Restart) -> None:
+        """A summary comes after each episode. It must not wait."""
 
-    `show` is given each status, and after each episode the summary so far.
-    """
-    if plan.episodes != 1:  # the intervals need it, and between episodes it would stall the loop
+    def news(self) -> Iterable[Crash | Stop]:
+        """What has come since the last call."""
+
+
+def run_station(plan: Plan, folder: Path, launcher: Launcher, starts: StartRule) -> None:
+    """Run the match to its end. `folder` may hold a run to pick up."""
+    # The intervals of several episodes need it, and between them it would stall the loop.
+    if plan.episodes != 1 or not plan.start_at_once:
         import scipy.stats  # noqa: F401
     with ExitStack() as stack:
-        return Station(plan, folder, show, starts, stack).run()
+        station = Station(plan, folder, launcher, starts, stack)
+        try:
+            station.run()
+        except SwarmtagError as error:
+            station.give_up(str(error))
+            launcher.tell(station.summary())
+            raise
+    launcher.tell(station.summary())
 
 
 class Station:
     def __init__(
-        self, plan: Plan, folder: Path, show: Listener, starts: StartRule, stack: ExitStack
+        self, plan: Plan, folder: Path, launcher: Launcher, starts: StartRule, stack: ExitStack
     ) -> None:
         station_file = load_station_file(folder) or StationFile(Progress.first(plan))
         header = Header(
@@ -81,19 +90,20 @@ class Station:
             versions(*LIBRARIES),
             task=plan.task,
         )
-        self._folder, self._show = folder, show
+        self._folder, self._launcher = folder, launcher
         self._match = Match(plan, station_file.progress, starts)
         self._event_log = EventLog(header.teams, plan.task)
-        self._steps: deque[Step] = deque(maxlen=plan.scenario.clock.steps_in(PAST))
-        self._events: deque[Event] = deque(maxlen=FEED_EVENTS)
-        self._event_count = 0
+        self._steps: deque[Step] = deque(maxlen=plan.scenario.clock.steps_in(KEPT))
+        self._events: list[Event] = []
+        self._failure = ""
         self._heard = 0.0  # Unix time of the last snapshot
+        self._booting = True  # whether the simulator has yet to take its first step
         self._silence = 0.0  # s for which this process has listened since
         self._at = dict.fromkeys(("orders", "view", "step", "terminal", "batch"), -math.inf)
         self._ordered: tuple[object, ...] = ()
         self._ordered_at = -math.inf  # simulated
         self._turns = deque(header.teams)  # in which the vehicles get their orders again
-        self._feed = LiveFeed(header, LiveState((), {}, self._match.status(), (), 0, 0.0))
+        self._feed = LiveFeed(header, folder, self._events, self._view(self._match.status()))
 
         def own(part: Any) -> Any:
             return stack.enter_context(closing(part))
@@ -107,10 +117,18 @@ class Station:
         self._station_file = replace(station_file, url=page.url, pid=os.getpid())
         self._recorder.also(partial(self._station_file.save, folder))
 
-    def run(self) -> Summary:
-        match, at, summarised = self._match, self._at, 0
-        # The first summary needs it, and the import would hold the match up between episodes.
-        threading.Thread(target=import_module, args=("scipy.stats",), daemon=True).start()
+    def summary(self) -> Summary:
+        return summarise_match(self._match)
+
+    def give_up(self, cause: str) -> None:
+        """Tell the page, the recording and the launcher that the run is over, and why."""
+        self._failure = cause
+        self._match.log.call_off(self._match.snapshot)
+        self._publish(time.monotonic(), changed=True)
+
+    def run(self) -> None:
+        match, at = self._match, self._at
+        summarised = match.log.episodes
         while match.progress.phase != "done":
             time.sleep(NAP)
             self._hub.wait(max(at["view"] + VIEW_GAP[1] - time.monotonic(), 0))
@@ -119,26 +137,41 @@ class Station:
             if not (stepped or due):
                 continue
             # A gap of its own, as when the machine sleeps, says nothing of the simulator.
-            if match.snapshot and not stepped:
+            if not (self._booting or stepped):
                 self._silence += min(wall - at["view"], VIEW_GAP[1])
             if self._silence > SIMULATOR_TIMEOUT:
-                raise RunError(f"No word from the simulator for {SIMULATOR_TIMEOUT:g} s.")
-            if len(match.results) > summarised:
-                summarised = len(match.results)
-                self._show(summarise_match(match))
+                crash = match.crashes.get(process_of(None))
+                silence = f"No word from the simulator for {SIMULATOR_TIMEOUT:g} s."
+                raise RunError(crash.cause if crash else silence)
             before = match.progress
+            self._hear_launcher()
+            if self._failure:
+                break
+            if match.log.episodes is not summarised:
+                summarised = match.log.episodes
+                if summarised[-1].state != "playing":
+                    self._launcher.tell(self.summary())
             self._direct(wall)
             if fresh := stepped and wall - at["step"] >= VIEW_GAP[0]:
                 at["step"] = wall
             if due or fresh or match.progress is not before:
                 self._publish(wall, match.progress is not before)
-        return summarise_match(match)
+
+    def _hear_launcher(self) -> None:
+        for news in self._launcher.news():
+            if isinstance(news, Stop):
+                self.give_up(news.cause)
+            else:
+                self._match.hear_crash(news)
 
     def _listen(self) -> bool:
         """Returns whether the simulator has taken a step."""
         match, monitor, batch = self._match, self._match.monitor, self._recorder.batch
         last = match.snapshot
         for peer, message in self._hub.receive():
+            if match.lacks_simulator:
+                continue
+            message = match.on_run_clock(message)
             if isinstance(message, Report):
                 if peer in monitor.instances and is_whole(message):
                     monitor.hear(peer, message)
@@ -149,7 +182,7 @@ class Station:
                 batch.snapshots.append(message)
                 self._steps.append(Step(message.time, message, monitor.reports.copy(), None))
                 self._tell(self._event_log.on_snapshot(message))
-                self._heard, self._silence = time.time(), 0.0
+                self._heard, self._silence, self._booting = time.time(), 0.0, False
             elif peer == SIMULATOR and message.time == match.time:  # it waits for an agent
                 self._silence = 0.0
         return match.snapshot is not last
@@ -161,6 +194,11 @@ class Station:
                 answer.set_result(match.control(control))
             except InputError as error:
                 answer.set_exception(error)
+                continue
+            if control.action == "restart":
+                self._launcher.tell(Restart(process_of(control.vehicle)))
+                if control.vehicle is None:
+                    self._booting, self._silence = True, 0.0
         match.monitor.heartbeats = self._link.heartbeats
         match.step()
         if match.snapshot is None:
@@ -186,10 +224,13 @@ class Station:
     def _publish(self, wall: float, changed: bool) -> None:
         match, recorder, at = self._match, self._recorder, self._at
         status = match.status()
+        if self._failure:
+            status = replace(status, phase="done", actions=[], failure=self._failure)
         problems = (
             recorder.problem,
             self._link.problem,
-            "No word from the simulator" * (self._silence > SIMULATOR_SILENCE),
+            "No word from the simulator"
+            * (self._silence > SIMULATOR_SILENCE and not match.lacks_simulator),
         )
         status.alerts[:0] = [Alert(problem) for problem in problems if problem]
         if match.snapshot:  # before it, there is no clock to record by
@@ -197,16 +238,7 @@ class Station:
             if changed or events or not recorder.batch.statuses:
                 recorder.batch.statuses.append((match.time, status))
         at["view"] = wall
-        self._feed.publish(
-            LiveState(
-                tuple(self._steps),
-                match.monitor.reports.copy(),
-                status,
-                tuple(self._events),
-                self._event_count,
-                self._heard,
-            )
-        )
+        self._feed.publish(self._view(status))
         if changed:
             recorder.also(
                 partial(replace(self._station_file, progress=match.progress).save, self._folder)
@@ -216,11 +248,14 @@ class Station:
             recorder.hand_over()
         if changed or wall - at["terminal"] >= TERMINAL_GAP:
             at["terminal"] = wall
-            self._show(
-                replace(status, page=f"{self._station_file.url}#token={self._station_file.token}")
-            )
+            page = f"{self._station_file.url}#token={self._station_file.token}"
+            self._launcher.tell(replace(status, page=page))
+
+    def _view(self, status: Status) -> LiveState:
+        match = self._match
+        steps, reports = tuple(self._steps), match.monitor.reports.copy()
+        return LiveState(steps, reports, status, match.log.episodes, len(self._events), self._heard)
 
     def _tell(self, events: list[Event]) -> None:
         self._events += events
-        self._event_count += len(events)
         self._recorder.batch.events += events

@@ -7,12 +7,10 @@ from pathlib import Path
 import msgspec
 
 from swarmtag_core.storage.files import PRIVATE, write_whole
-from swarmtag_core.storage.versioned import (
-    read_json,
-)
+from swarmtag_core.storage.versioned import read_json
 from swarmtag_ground.control.progress import Progress
 
-FORMAT = 1
+FORMAT = 2
 NAME = "station.json"
 
 

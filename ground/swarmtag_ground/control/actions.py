@@ -1,5 +1,6 @@
 """What an operator can ask for, when, and what counts as a vehicle's confirmation."""
 
+from collections.abc import Collection
 from typing import Literal
 
 import msgspec
@@ -8,20 +9,24 @@ from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.live.messages import Report
 from swarmtag_core.live.plan import EXTERNAL, Plan
+from swarmtag_ground.control.crashes import process_of
 from swarmtag_ground.control.progress import Progress
 
 Action = Literal[
-    "check", "policy", "start", "hold", "resume", "land", "withdraw", "restore", "rematch", "end"
-]
+    "check", "policy", "start", "hold", "resume", "land", "withdraw", "restore", "rematch", "end",
+    "restart",
+]  # fmt: skip
 
 
 class Control(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     action: Action
     team: TeamName | None = None  # for `policy`
     policy: str | None = None
-    vehicle: int | None = None  # for `withdraw` and `restore`
+    vehicle: int | None = None  # for `withdraw` and `restore`, and for `restart` of an agent
 
     def __str__(self) -> str:
+        if self.action == "restart":
+            return f"restart {process_of(self.vehicle)}"
         words = (self.action, self.team, self.policy, self.vehicle)
         return " ".join(str(word) for word in words if word is not None)
 
@@ -35,7 +40,14 @@ class Receipt(msgspec.Struct, frozen=True):
     waiting: dict[int, str]  # the others, each with the reason
 
 
-def allowed_actions(progress: Progress) -> list[Action]:
+def allowed_actions(progress: Progress, dead: Collection[str]) -> list[Action]:
+    """`dead` names the processes that may be restarted."""
+    if progress.phase == "done":
+        return []
+    if progress.ended:
+        return ["check", "end"]
+    if process_of(None) in dead:
+        return ["restart", "end"]
     flying = progress.phase in ("staging", "play")
     allowed: dict[Action, bool] = {
         "check": True,
@@ -48,18 +60,19 @@ def allowed_actions(progress: Progress) -> list[Action]:
         "restore": bool(progress.withdrawn),
         "rematch": progress.phase in ("play", "landing")
         or (progress.phase == "preflight" and progress.episode > 0 and not progress.to_play),
+        "restart": bool(dead),
         "end": True,
     }
-    return [action for action, may in allowed.items() if may and progress.phase != "done"]
+    return [action for action, may in allowed.items() if may]
 
 
-def obey(control: Control, progress: Progress, plan: Plan) -> Progress:
+def obey(control: Control, progress: Progress, plan: Plan, dead: Collection[str]) -> Progress:
     """The run as the control leaves it. Raises `InputError` for one that makes no sense now."""
-    if control.action not in (allowed := allowed_actions(progress)):
-        phase = "a pause" if progress.paused else f"the {progress.phase} phase"
-        raise InputError(
-            f"'{control.action}' is not possible in {phase}. These are: {', '.join(allowed)}."
-        )
+    if control.action not in (allowed := allowed_actions(progress, dead)):
+        when = "in a pause" if progress.paused else f"in the {progress.phase} phase"
+        when = "once the run has been ended" if progress.ended else when
+        others = f" These are: {', '.join(allowed)}." if allowed else ""
+        raise InputError(f"'{control.action}' is not possible {when}.{others}")
     changes: dict[str, object] = {}
     match control.action:
         case "policy":
@@ -76,14 +89,22 @@ def obey(control: Control, progress: Progress, plan: Plan) -> Progress:
             changes = {"picks": progress.picks | {first: entries}}
         case "start" | "rematch" if progress.phase == "preflight":
             changes = {"to_play": plan.episodes if control.action == "start" else 1}
+            changes["ending"] = plan.start_at_once
         case "rematch":
             changes = {"phase": "staging", "episode": progress.episode + 1, "paused": False}
             changes["to_play"] = max(progress.to_play, 1)
+            changes["ending"] = plan.start_at_once
         case "hold" | "resume":
             changes = {"paused": control.action == "hold"}
         case "land" | "end":
             changes = {"phase": "landing", "paused": False, "to_play": 0}
-            changes["ending"] = progress.ending or control.action == "end"
+            changes["ending"] = changes["ended"] = control.action == "end"
+        case "restart":
+            if (process := process_of(control.vehicle)) not in dead:
+                raise InputError(
+                    f"The process '{process}' has not died. These have: {', '.join(dead)}."
+                )
+            changes = {"withdrawn": progress.withdrawn - {control.vehicle}}
         case "withdraw" | "restore":
             if control.vehicle not in [instance.vehicle for instance in plan.instances]:
                 raise InputError(f"This match has no vehicle {control.vehicle}.")

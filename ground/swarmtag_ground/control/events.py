@@ -40,7 +40,7 @@ class EventLog:
     def on_snapshot(self, now: Snapshot) -> list[Event]:
         last, self._snapshot = self._snapshot, now
         if now.episode != (last.episode if last else now.episode if now.score.seconds else -1):
-            return [Event(now.time, "play", f"Episode {now.episode + 1} begins")]
+            return [Event(now.time, "play", f"Episode {now.episode} begins")]
         if last is None or last.over:
             return []
         events = (
@@ -66,6 +66,13 @@ class EventLog:
             last and last.receipt and last.receipt.number == now.receipt.number
         ):
             events.append(Event(time, "control", f"Operator: {now.receipt.control}"))
+        events += [
+            Event(time, "alert", crash.cause)
+            for crash in now.crashes
+            if not (last and crash in last.crashes)
+        ]
+        if now.failure:
+            events.append(Event(time, "alert", now.failure))
         if now.phase in PHASES and (not last or last.phase != now.phase):
             events.append(Event(time, "phase", PHASES[now.phase]))
         known = {alert.cause: alert.vehicles for alert in last.alerts} if last else {}
@@ -104,7 +111,7 @@ class EventLog:
 
 def _result(now: Snapshot, task: Declaration) -> Event:
     if not (score := now.results.get(now.episode)):
-        return Event(now.time, "result", f"Episode {now.episode + 1} was called off")
+        return Event(now.time, "result", f"Episode {now.episode} was called off")
     if (winner := score.winner) == "draw":
         return Event(now.time, "result", "A draw")
     side = score.team(winner or "red")

@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.firmware.interface import Mode
-from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import Scenario
 from swarmtag_core.game.start import start_states
-from swarmtag_core.live.messages import NO_EPISODE, Direction, MatchPhase, Orders, Snapshot
+from swarmtag_core.live.messages import NO_EPISODE, Direction, MatchPhase, Orders, Report, Snapshot
 from swarmtag_core.live.plan import Plan
 from swarmtag_ground.control.actions import Control, Receipt, allowed_actions, obey
+from swarmtag_ground.control.crashes import Crash, carry_on, process_of
+from swarmtag_ground.control.episodes import EpisodeLog
 from swarmtag_ground.control.progress import Progress
 from swarmtag_ground.control.status import Status, gather
 from swarmtag_ground.control.vehicle_checks import NO_AGENT, VehicleChecks
@@ -42,7 +43,8 @@ class Match:
             self.progress = replace(self.progress, phase="landing")
         self.monitor = VehicleMonitor(plan)
         self.snapshot: Snapshot | None = None
-        self.results: dict[int, Score] = {}
+        self.log = EpisodeLog(self.progress.called_off)
+        self.crashes: dict[str, Crash] = {}  # by process
         self.receipt: Receipt | None = None
         self._changed_at = 0.0  # when the progress last did
         self._picked_at = -math.inf  # when the operator last picked a policy
@@ -56,21 +58,49 @@ class Match:
     def time(self) -> float:
         return self.monitor.time
 
+    @property
+    def lacks_simulator(self) -> bool:
+        return process_of(None) in self.crashes
+
+    def on_run_clock[M: (Snapshot, Report)](self, message: M) -> M:
+        """A restarted simulator counts from nothing, but the run's time and totals go on."""
+        if not (carried := self.progress.carried) or message.time is None:
+            return message
+        if isinstance(message, Snapshot):
+            return carry_on(carried, message, self._offset())
+        return replace(message, time=message.time + self._offset())
+
+    def hear_crash(self, crash: Crash) -> None:
+        """Raises `RunError` if no restart could mend it."""
+        self.crashes[crash.process] = crash
+        if crash.process == process_of(None):
+            if self.snapshot is None:
+                raise RunError(crash.cause)
+            self.log.call_off(self.snapshot)
+            now, following = self.progress, self.snapshot.episode + 1
+            now = replace(now, episode=max(now.episode, following), to_play=0, paused=False)
+            self._change(replace(now, phase="preflight", called_off=self.log.having("called off")))
+
     def hear_simulator(self, snapshot: Snapshot) -> None:
         if self.snapshot is None:
             self._meet(snapshot)
         self.snapshot, self.monitor.time = snapshot, snapshot.time
-        self.results |= snapshot.results
+        known = self.log.episodes
+        self.log.hear(snapshot, self.progress.entries_of)
+        if self.log.episodes is not known:
+            self.progress = replace(self.progress, called_off=self.log.having("called off"))
         # Only now is it certain that the simulator leaves out no result which this process lacks.
         if snapshot.episode == self._begun:
             self._scored = snapshot.episode + snapshot.over
 
     def control(self, control: Control) -> Receipt:
         """Raises `InputError` for a control that makes no sense now."""
-        self._change(obey(control, self.progress, self.plan))
+        self._change(obey(control, self.progress, self.plan, self._restartable()))
         if control.action == "policy":
             self._picked_at = self.time
-        if control.action in ("withdraw", "restore"):
+        if control.action == "restart":
+            concerned = self._expect_restart(control.vehicle)
+        elif control.action in ("withdraw", "restore"):
             concerned = [v for v in self.monitor.instances if v == control.vehicle]
         elif control.action == "policy":
             concerned = [
@@ -94,10 +124,14 @@ class Match:
         self._awaits_operator, self._overdue = False, {}
         if snapshot is None or progress.phase == "done":
             return
-        if progress.phase == "play":
+        unstarted = progress.phase == "preflight" and not progress.to_play
+        if self.lacks_simulator:
+            if progress.ended:
+                self._change(replace(progress, phase="done"))
+        elif progress.phase == "play":
             if snapshot.episode == progress.episode and snapshot.over:
                 self._move_on()
-        elif progress.paused or (progress.phase == "preflight" and not progress.to_play):
+        elif progress.paused or unstarted or self._needs_remedy():
             self._awaits_operator = True
         elif delays := self._checks().delays():
             self._bear(delays)
@@ -107,15 +141,17 @@ class Match:
     def direction(self) -> Direction:
         progress, monitor = self.progress, self.monitor
         # The clock must not race while a person, a starting agent or the operator link is awaited.
-        starting = progress.phase == "preflight" and any(
-            vehicle not in monitor.reports for vehicle in self._checks().flyers()
+        starting = any(
+            v not in monitor.reports and (progress.phase == "preflight" or not monitor.is_silent(v))
+            for v in self._checks().flyers()
         )
         steering = any(
             mode and (beat := monitor.heartbeats.get(v)) and beat.armed and beat.mode != mode
             for v, mode in self.wanted_modes().items()
         )
         hurry = not (self._awaits_operator or progress.paused or starting or steering)
-        return replace(progress.direction, hurry=hurry, seen=self.time, scored=self._scored)
+        seen = self.time - self._offset()
+        return replace(progress.direction, hurry=hurry, seen=seen, scored=self._scored)
 
     def orders(self, vehicles: Container[int]) -> dict[int, Orders]:
         plan, direction, entries = self.plan, self.direction(), self.progress.entries
@@ -164,9 +200,36 @@ class Match:
             progress.withdrawn,
             without_agent,
             gather(self._overdue | causes),
-            allowed_actions(progress),
+            allowed_actions(progress, self._restartable()),
             self.receipt,
+            crashes=list(self.crashes.values()),
         )
+
+    def _restartable(self) -> list[str]:
+        return [name for name, crash in self.crashes.items() if name == process_of(crash.vehicle)]
+
+    def _needs_remedy(self) -> bool:
+        """Under an operator, no episode begins until each dead agent is restarted or taken out."""
+        progress, dead = self.progress, {crash.vehicle for crash in self.crashes.values()}
+        begins = progress.phase in ("preflight", "staging") and not progress.ending
+        return begins and not dead.isdisjoint(self._checks().flyers())
+
+    def _expect_restart(self, vehicle: int | None) -> list[int]:
+        """Returns the vehicles that get new agents. With a new simulator, all do."""
+        vehicles = list(self.monitor.instances) if vehicle is None else [vehicle]
+        if vehicle is None and self.snapshot:
+            results = {e.number: e.score for e in self.log.having("finished") if e.score}
+            self._change(replace(self.progress, carried=replace(self.snapshot, results=results)))
+        for each in (vehicle, *vehicles):
+            self.crashes.pop(process_of(each), None)
+        for each in vehicles:
+            self.monitor.expect(each)
+        return vehicles
+
+    def _offset(self) -> float:
+        """The run's time at which the present simulator started."""
+        carried = self.progress.carried
+        return carried.time + self.plan.scenario.clock.period if carried else 0.0
 
     def _meet(self, snapshot: Snapshot) -> None:
         if snapshot.plan != self.plan.digest():

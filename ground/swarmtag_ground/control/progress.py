@@ -2,11 +2,9 @@
 
 import msgspec
 
-from swarmtag_core.game.scenario import TeamName
-from swarmtag_core.live.messages import Direction, MatchPhase
-from swarmtag_core.live.plan import Entry, Plan
-
-Entries = dict[TeamName, Entry]
+from swarmtag_core.live.messages import Direction, MatchPhase, Snapshot
+from swarmtag_core.live.plan import Plan
+from swarmtag_ground.control.episodes import Entries, Episode
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -17,6 +15,9 @@ class Progress(msgspec.Struct, frozen=True):
     episode: int = 0
     paused: bool = False
     withdrawn: frozenset[int] = frozenset()
+    ended: bool = False  # by the operator, which nothing takes back
+    called_off: tuple[Episode, ...] = ()  # the simulator keeps only the finished ones
+    carried: Snapshot | None = None  # the last of a simulator that died, with every result
 
     @classmethod
     def first(cls, plan: Plan) -> Progress:

@@ -5,7 +5,8 @@ import msgspec
 from swarmtag_core.game.results import Score
 from swarmtag_core.live.messages import MatchPhase
 from swarmtag_ground.control.actions import Action, Receipt
-from swarmtag_ground.control.progress import Entries
+from swarmtag_ground.control.crashes import Crash
+from swarmtag_ground.control.episodes import Entries
 
 
 class Alert(msgspec.Struct, frozen=True):
@@ -27,13 +28,13 @@ class Status(msgspec.Struct, frozen=True, rename={"paused": "hold", "without_age
     agents: dict[str, int] = {}  # how many are in each phase
     paused: bool = False
     withdrawn: frozenset[int] = frozenset()
-    without_agent: dict[
-        int, str
-    ] = {}  # vehicles whose agents are late, with their autopilots' modes
+    without_agent: dict[int, str] = {}  # vehicles with late agents, and their autopilots' modes
     alerts: list[Alert] = []
     actions: list[Action] = []  # that the operator may take now
     receipt: Receipt | None = None  # of the last control
     page: str = ""  # its address, with the token; only the launcher is told
+    crashes: list[Crash] = []  # of the processes that are still dead, and of the ground station
+    failure: str = ""  # why the run is over before its end
 
 
 def gather(causes: dict[int, str]) -> list[Alert]:

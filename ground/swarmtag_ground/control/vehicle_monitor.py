@@ -30,12 +30,18 @@ class VehicleMonitor:
         self.time = 0.0  # the simulator's
         self._late = plan.scenario.clock.period + LATE
         self._heard_at: dict[int, float] = {}
-        self._began = 0.0
+        self._began = dict.fromkeys(self.instances, 0.0)
 
     def begin(self, time: float) -> None:
         """Silence counts from now, so that a new ground process gives the agents time to call."""
-        self.time = self._began = time
+        self.time, self._began = time, dict.fromkeys(self.instances, time)
         self._heard_at.clear()
+
+    def expect(self, vehicle: int) -> None:
+        """A new agent is starting for it."""
+        self._began[vehicle] = self.time
+        self._heard_at.pop(vehicle, None)
+        self.reports.pop(vehicle, None)
 
     def hear(self, vehicle: int, report: Report) -> None:
         if vehicle in self.instances:
@@ -44,10 +50,10 @@ class VehicleMonitor:
     def late(self) -> list[int]:
         """The vehicles whose agents have stopped reporting, or never did."""
         limit = self.time - self._late
-        return [v for v in self.instances if self._heard_at.get(v, self._began) < limit]
+        return [v for v in self.instances if self._heard_at.get(v, self._began[v]) < limit]
 
     def is_silent(self, vehicle: int) -> bool:
         """Whether its agent has long been out of touch with this station or with the simulator."""
         report = self.reports.get(vehicle)
-        ticked = report.time if report and report.time is not None else self._began
-        return self.time - max(ticked, self._began) > SILENCE
+        ticked = report.time if report and report.time is not None else 0.0
+        return self.time - max(ticked, self._began[vehicle]) > SILENCE

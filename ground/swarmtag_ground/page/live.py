@@ -2,19 +2,30 @@
 
 import asyncio
 import contextlib
+import math
 import queue
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from swarmtag_core.live.messages import Report
 from swarmtag_ground.control.actions import Control, Receipt
+from swarmtag_ground.control.episodes import Episode
 from swarmtag_ground.control.events import Event
-from swarmtag_ground.control.progress import Entries
 from swarmtag_ground.control.status import Status
-from swarmtag_ground.page.scenes import Ask, Intro, PageScene, make_scene
+from swarmtag_ground.page.replay import replay_command
+from swarmtag_ground.page.scenes import Ask, Intro, PageScene, list_rates, make_scene
 from swarmtag_ground.recording.layout import Header
 from swarmtag_ground.recording.reader import Step
+
+KEPT = 30.0  # s of steps, for the chart of a vehicle that has just been chosen
+PULSE = 1.0  # s of wall time after which a page gets a scene though nothing has changed
+BUSY = 60.0  # % of all cores in use, beyond which pages draw only once a step
+BUSY_FOR = 10.0  # s, so that the pages' own thrift does not end it at once
 
 
 class LiveState(NamedTuple):
@@ -23,24 +34,33 @@ class LiveState(NamedTuple):
     steps: tuple[Step, ...]
     reports: dict[int, Report]
     status: Status
-    events: tuple[Event, ...]  # the newest
-    event_count: int  # of all there have been
+    episodes: tuple[Episode, ...]
+    event_count: int
     heard: float  # Unix time of the last step's arrival
+
+    def is_news(self, last: LiveState, hidden: bool) -> bool:
+        if hidden:
+            return self.status.phase != last.status.phase
+        return self.heard != last.heard or self.status != last.status
+
+
+type Shown = tuple[LiveState, int | None]  # with the vehicle whose rates the page has
 
 
 class LiveFeed:
-    def __init__(self, header: Header, view: LiveState) -> None:
-        self.intro = Intro(header)
-        self.view = view
-        self._played: Entries | None = None
+    def __init__(
+        self, header: Header, folder: Path, events: Sequence[Event], view: LiveState
+    ) -> None:
+        """`events` may grow."""
+        self.intro = Intro(header, replay_command(folder))
+        self.view, self._events = view, events
         self._requests: queue.SimpleQueue[tuple[Control, Future[Receipt]]] = queue.SimpleQueue()
         self._next: Future[None] = Future()
+        self._looked_at = self._busy_at = -math.inf
 
     # On the match's thread.
 
     def publish(self, view: LiveState) -> None:
-        if view.status.phase == "play":
-            self._played = view.status.entries
         self.view = view
         published, self._next = self._next, Future()
         published.set_result(None)
@@ -53,15 +73,22 @@ class LiveFeed:
 
     # On the server's.
 
-    async def scene(self, ask: Ask, shown: object) -> tuple[PageScene, object]:
-        view = await self._after(shown)
-        period = self.intro.header.scenario.clock.period
-        scene = make_scene(view.steps, view.reports, view.status, ask, period)
-        new = view.event_count - ask.events
-        scene.events = view.events[-new:] if new > 0 else ()
-        scene.event_count, scene.heard = view.event_count, view.heard
-        scene.played = self._played
-        return scene, view
+    async def scene(self, ask: Ask, shown: Shown | None) -> tuple[PageScene, Shown]:
+        """It waits for the match's thread, so a page hears nothing from a station that hangs."""
+        last, charted = shown or (None, None)
+        view, due = await self._after(last), time.monotonic() + PULSE
+        while last and not view.is_news(last, ask.hidden) and time.monotonic() < due:
+            view = await self._after(view)
+        header = self.intro.header
+        scene = make_scene(header, view.steps, view.reports, view.status, ask)
+        scene.heard, scene.busy = view.heard, self._is_busy()
+        scene.events = self._events[last.event_count if last else 0 : view.event_count]
+        if not last or view.episodes is not last.episodes:
+            scene.episodes = view.episodes
+        # The last step that the page has comes again, as its command was not yet known.
+        since = (ask.since or 0.0) if ask.vehicle == charted else 0.0
+        scene.rates = list_rates(header, (s for s in view.steps if s.time >= since), ask.vehicle)
+        return scene, (view, ask.vehicle)
 
     async def damage(self) -> list[str]:
         return []
@@ -84,7 +111,14 @@ class LiveFeed:
                     return
                 receipts[0] = newer
 
-    async def _after(self, shown: object) -> LiveState:
+    def _is_busy(self) -> bool:
+        if (now := time.monotonic()) - self._looked_at >= PULSE:
+            self._looked_at = now
+            if psutil.cpu_percent() > BUSY:
+                self._busy_at = now
+        return now - self._busy_at < BUSY_FOR
+
+    async def _after(self, shown: LiveState | None) -> LiveState:
         while True:
             following = self._next  # taken first, so that no view slips by in between
             if self.view is not shown:

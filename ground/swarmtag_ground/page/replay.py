@@ -1,35 +1,70 @@
 """Feeds the page from a recording."""
 
 import asyncio
+import re
+import shlex
+from bisect import bisect
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from swarmtag_core.errors import InputError
 from swarmtag_core.live.messages import Report
 from swarmtag_ground.control.actions import Control, Receipt
-from swarmtag_ground.control.progress import Entries
-from swarmtag_ground.page.scenes import PAST, Ask, Intro, PageScene, make_scene
+from swarmtag_ground.control.episodes import Entries, Episode, EpisodeLog
+from swarmtag_ground.control.events import Event
+from swarmtag_ground.page.scenes import TRAIL, Ask, Intro, PageScene, Rates, list_rates, make_scene
 from swarmtag_ground.recording.reader import Recording
 
 REPORT_LIFE = 2.0  # s for which a report fills its vehicle's row
 
+type Charted = tuple[int | None, int | None]  # the vehicle and the episode whose rates a page has
+
+
+def replay_command(path: Path) -> str:
+    return shlex.join(["swarmtag", "replay", str(path)])
+
+
+def list_episodes(recording: Recording) -> tuple[Episode, ...]:
+    """From the steps at which one began or ended, or the phase changed."""
+    turns = {e.time for e in recording.events if e.kind in ("play", "result", "phase")}
+    times = {recording.last_truth(time) for time in (*turns, recording.start, recording.end)}
+    log, policies = EpisodeLog(), dict[int, Entries]()
+    for time in sorted(times):
+        for _, truth, _, status in recording.steps(time, time, ()):
+            if truth and status:
+                # Only where the episode's own steps are lost does a later status stand in.
+                for number in (truth.episode, *truth.results):
+                    policies.setdefault(number, status.entries)
+                log.hear(truth, policies.__getitem__)
+                if status.failure:
+                    log.call_off(truth)
+    return log.episodes
+
 
 class ReplayFeed:
     def __init__(self, recording: Recording) -> None:
-        self.intro = Intro(recording.header, (recording.start, recording.end), recording.events)
-        self._recording = recording
+        span = (recording.start, recording.end)
+        self.intro = Intro(recording.header, replay_command(recording.path), span)
+        self._recording, self._episodes = recording, list_episodes(recording)
 
-    async def scene(self, ask: Ask, shown: object) -> tuple[PageScene, object]:
-        now = self._recording.last_truth(ask.time)
-        start = min(max(now - PAST, ask.since or 0.0), now)
-        steps = list(self._recording.steps(start, now, [ask.vehicle or 0]))
-        if self.intro.header.source == "eval" and steps and (last := steps[-1].snapshot):
+    async def scene(self, ask: Ask, shown: Charted | None) -> tuple[PageScene, Charted]:
+        recording = self._recording
+        now = recording.last_truth(ask.time)
+        steps = list(recording.steps(min(max(now - TRAIL, ask.since or 0.0), now), now, ()))
+        if recording.header.source == "eval" and steps and (last := steps[-1].snapshot):
             steps = [s for s in steps if s.snapshot and s.snapshot.episode == last.episode]
-        period = self.intro.header.scenario.clock.period
-        scene = make_scene(
-            steps, self._reports(now), steps[-1].status if steps else None, ask, period
-        )
-        if scene.truth and scene.truth.over:
-            scene.played = self._played(now)
-        return scene, None
+        status = steps[-1].status if steps else None
+        scene = make_scene(recording.header, steps, self._reports(now), status, ask)
+        if shown is None:
+            scene.episodes, scene.events = self._episodes, list(self._events())
+        truth = scene.truth
+        staging = status and status.phase == "staging"
+        number = status.episode if status and staging else truth.episode if truth else None
+        if (ask.vehicle, number) != shown:
+            scene.rates = self._rates(ask.vehicle, number)
+        return scene, (ask.vehicle, number)
 
     async def damage(self) -> list[str]:
         """Apart from the scenes, which do not wait while every byte is checked."""
@@ -47,7 +82,20 @@ class ReplayFeed:
                     reports |= step.reports
         return reports
 
-    def _played(self, now: float) -> Entries | None:
-        begun = [e.time for e in self.intro.events if e.kind == "play" and e.time <= now + 1e-6]
-        step = next(self._recording.steps(begun[-1], begun[-1], ()), None) if begun else None
-        return step.status.entries if step and step.status else None
+    def _events(self) -> Iterator[Event]:
+        """Those of version 0.1 count episodes from 1 in their texts."""
+        starts = [(e.start, e.number) for e in self._episodes if e.start is not None]
+        for event in self._recording.events:
+            if begun := bisect(starts, event.time + 1e-6, key=lambda start: start[0]):
+                text = re.sub(r"^Episode \d+", f"Episode {starts[begun - 1][1]}", event.text)
+                event = replace(event, text=text)
+            yield event
+
+    def _rates(self, vehicle: int | None, number: int | None) -> list[Rates]:
+        """Over the whole of an episode."""
+        recording = self._recording
+        for episode in self._episodes:
+            if vehicle and episode.number == number and episode.start is not None:
+                steps = recording.steps(episode.start, episode.end or recording.end, [vehicle])
+                return list_rates(recording.header, steps, vehicle)
+        return []

@@ -1,19 +1,19 @@
 """What the page asks for, and what it is sent. Arrays travel as base64 of float32."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
 import msgspec
 
 from swarmtag_core import columns as col
 from swarmtag_core.live.messages import Report, Snapshot, pack_array, unpack_array
+from swarmtag_ground.control.episodes import Episode
 from swarmtag_ground.control.events import Event
-from swarmtag_ground.control.progress import Entries
 from swarmtag_ground.control.status import Status
 from swarmtag_ground.recording.layout import Header
 from swarmtag_ground.recording.reader import Step
 
-PAST = 12.0  # s of trails and of the chart
+TRAIL = 12.0  # s
 
 Time = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 
@@ -22,88 +22,100 @@ class Intro(msgspec.Struct):
     """Sent once, as the page connects."""
 
     header: Header
+    command: str  # that replays this run
     span: tuple[float, float] | None = None  # of a recording
-    events: Sequence[Event] = ()  # all of a recording's
 
 
 class Ask(msgspec.Struct):
     """A page gets one scene for each of these, so nothing piles up for one that has stalled."""
 
     vehicle: int | None = None  # that is chosen
-    since: Time | None = None  # the page has the past up to here
-    events: int = 0  # of a live match, that the page has had
+    since: Time | None = None  # the page has the trails up to here
     time: Time = 0.0  # to show, of a recording
+    hidden: bool = False  # a page that nobody sees wants only the changes of phase
 
 
 class Row(msgspec.Struct, array_like=True):
-    """The part of a report that the table shows."""
+    """The part of a report that the table shows. An evaluation has no autopilot and no link."""
 
     phase: str
-    mode: str
+    mode: str | None
     link_age: float | None  # s since the autopilot gave the newest state that has reached here
     link_loss: float | None
     policy: str
     inference: float | None  # s
 
 
-class Past(msgspec.Struct, array_like=True):
+class Rates(msgspec.Struct, array_like=True):
+    """One vehicle's body rates at one step, in rad/s."""
+
     time: float
-    positions: bytes  # [vehicles, 3]
-    rates: list[float] | None  # of the chosen vehicle: time, command, measured body rates
+    flown: list[float]  # the simulator's truth
+    commanded: list[float] | None  # from this step to the next
 
 
 class PageScene(msgspec.Struct):
+    """The last three are None, or empty, unless they differ from what the page has."""
+
     truth: Snapshot | None
     status: Status | None
     rows: dict[int, Row]
-    past: list[Past]
+    trails: list[tuple[float, bytes]]  # the time, and the positions as [vehicles, 3]
     chosen: Report | None
-    played: Entries | None = None  # the policies of the last episode to have begun
-    events: Sequence[Event] = ()
-    event_count: int = 0
     heard: float = 0.0  # Unix time at which a live station had the truth
+    busy: bool = False  # whether the match needs the processor more than the page does
+    rates: list[Rates] | None = None  # of the chosen vehicle
+    episodes: Sequence[Episode] | None = None
+    events: Sequence[Event] = ()
 
 
 def make_scene(
+    header: Header,
     steps: Sequence[Step],
     reports: Mapping[int, Report],
     status: Status | None,
     ask: Ask,
-    period: float,
 ) -> PageScene:
     """`steps` ends with the one to show, and `reports` has each agent's newest."""
-    truths = [(step.snapshot, step.reports) for step in steps if step.snapshot]
-    truth = truths[-1][0] if truths else None
-    now = truth.time if truth else 0.0
-    past = [
-        Past(
-            snapshot.time,
-            pack_array(unpack_array(snapshot.states, col.STATE_SIZE)[:, col.POSITION]),
-            _rates(then.get(ask.vehicle or 0)),
-        )
-        for snapshot, then in truths
-        if ask.since is None or snapshot.time > ask.since
+    truths = [step.snapshot for step in steps if step.snapshot]
+    now = truths[-1].time if truths else 0.0
+    since = max(now - TRAIL, -1.0 if ask.since is None else ask.since)
+    trails = [
+        (truth.time, pack_array(unpack_array(truth.states, col.STATE_SIZE)[:, col.POSITION]))
+        for truth in truths
+        if truth.time > since
     ]
-    rows = {vehicle: _row(report, now - period) for vehicle, report in reports.items()}
-    return PageScene(truth, status, rows, past, reports.get(ask.vehicle or 0))
+    due, linked = now - header.scenario.clock.period, header.source != "eval"
+    rows = {vehicle: _row(report, due, linked) for vehicle, report in reports.items()}
+    chosen = reports.get(ask.vehicle or 0)
+    return PageScene(truths[-1] if truths else None, status, rows, trails, chosen)
 
 
-def _row(report: Report, due: float) -> Row:
+def list_rates(header: Header, steps: Iterable[Step], vehicle: int | None) -> list[Rates]:
+    """A command goes with the step that it answers, whichever step it was heard in."""
+    if vehicle not in header.teams:
+        return []
+    index, flown, commanded = list(header.teams).index(vehicle), {}, {}
+    for _, truth, reports, _ in steps:
+        if truth:
+            rates = unpack_array(truth.states, col.STATE_SIZE)[index, col.RATES]
+            flown[truth.time] = _rounded(rates.tolist())
+        if (report := reports.get(vehicle)) and report.decision:
+            commanded[report.time] = _rounded(report.decision.command[: col.THRUST])
+    return [Rates(time, rates, commanded.get(time)) for time, rates in flown.items()]
+
+
+def _rounded(rates: Iterable[float]) -> list[float]:
+    return [round(rate, 4) for rate in rates]
+
+
+def _row(report: Report, due: float, linked: bool) -> Row:
+    inference = round(report.decision.seconds, 6) if report.decision else None
+    if not linked:
+        return Row(report.phase, None, None, None, report.policy[:12], inference)
     age = report.state_age
     if age is not None and report.time is not None:
         age = round(age + max(due - report.time, 0), 3)
-    return Row(
-        report.phase,
-        report.mode if report.armed else "disarmed",
-        age,
-        report.link_loss and round(report.link_loss, 3),
-        report.policy[:12],
-        round(report.decision.seconds, 6) if report.decision else None,
-    )
-
-
-def _rates(report: Report | None) -> list[float] | None:
-    if not (report and report.decision and report.time is not None):
-        return None
-    measured = unpack_array(report.own, col.OWN_SIZE)[0, col.RATES].tolist()
-    return [report.time, *report.decision.command, *measured]
+    mode = report.mode if report.armed else "disarmed"
+    loss = report.link_loss and round(report.link_loss, 3)
+    return Row(report.phase, mode, age, loss, report.policy[:12], inference)

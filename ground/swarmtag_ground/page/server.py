@@ -7,7 +7,7 @@ import ipaddress
 import socket
 import threading
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import msgspec
 from aiohttp import WSMsgType, web
@@ -40,7 +40,7 @@ _encode = msgspec.json.Encoder().encode
 class Feed(Protocol):
     intro: Intro
 
-    async def scene(self, ask: Ask, shown: object) -> tuple[PageScene, object]:
+    async def scene(self, ask: Ask, shown: Any) -> tuple[PageScene, Any]:
         """A scene, and what to pass as `shown` to get the one after it."""
 
     async def damage(self) -> list[str]: ...
@@ -62,12 +62,17 @@ class PageServer:
         address, port = listener.getsockname()
         self.url = f"http://{LOOPBACK if address == '0.0.0.0' else host}:{port}/"
         self._files = {path.name: path for path in FILES.iterdir() if path.suffix in TYPES}
-        self._watchers = 0
+        self._watchers: set[object] = set()
         self._loop, self._closing = asyncio.new_event_loop(), asyncio.Event()
         self._thread = threading.Thread(
             target=self._loop.run_until_complete, args=(self._serve(listener),), daemon=True
         )
         self._thread.start()
+
+    @property
+    def watched(self) -> bool:
+        """Whether a page that has asked for a scene is still connected."""
+        return bool(self._watchers)
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._closing.set)
@@ -79,6 +84,7 @@ class PageServer:
         app = web.Application(middlewares=[self._guard], client_max_size=MAX_REQUEST_BYTES)
         app.router.add_get("/feed", self._watch)
         app.router.add_get("/damage", self._damage)
+        app.router.add_get("/control", self._authorise)
         app.router.add_post("/control", self._control)
         app.router.add_get("/{name:[^/]*}", self._file)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=FAREWELL / 3)
@@ -116,12 +122,12 @@ class PageServer:
         page = web.WebSocketResponse(max_msg_size=MAX_REQUEST_BYTES, compress=False)
         await page.prepare(request)
         shown: object = None
-        self._watchers += 1
         try:
             await page.send_frame(_encode(self._feed.intro), WSMsgType.TEXT)
             async for message in page:
                 if message.type == WSMsgType.TEXT:
                     ask = msgspec.json.decode(message.data, type=Ask)
+                    self._watchers.add(request.task)
                     scene, shown = await self._feed.scene(ask, shown)
                     await page.send_frame(_encode(scene), WSMsgType.TEXT)
         except (InputError, msgspec.DecodeError) as error:
@@ -130,15 +136,19 @@ class PageServer:
         except ConnectionError:
             pass
         finally:
-            self._watchers -= 1
+            self._watchers.discard(request.task)
         return page
 
-    async def _control(self, request: web.Request) -> web.Response:
+    async def _authorise(self, request: web.Request) -> web.Response:
         given = request.headers.get("Authorization", "").encode(errors="replace")
         if not hmac.compare_digest(given, f"Bearer {self._token}".encode()):
             raise web.HTTPForbidden(
                 text="Controls need this run's token. Open the address that the terminal shows."
             )
+        return web.Response(status=204, headers=HEADERS)
+
+    async def _control(self, request: web.Request) -> web.Response:
+        await self._authorise(request)
         try:
             control = msgspec.json.decode(await request.read(), type=Control)
             patience = float(request.query.get("wait", 0))

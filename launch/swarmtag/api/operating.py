@@ -13,7 +13,9 @@ from swarmtag_core.storage.settings import convert
 if TYPE_CHECKING:
     from swarmtag_ground.control.actions import Receipt
 
-DETAILS = {"policy": ("team", "policy"), "withdraw": ("vehicle",), "restore": ("vehicle",)}
+DETAILS = {"policy": ("team", "policy")} | dict.fromkeys(
+    ("withdraw", "restore", "restart"), ("vehicle",)
+)
 
 
 class Confirmation(Outcome):
@@ -46,9 +48,10 @@ def control(
     - `policy TEAM POLICY`: pick a team's policy for the next episode.
     - `start`: take off, fly to the start and play.
     - `hold`, `resume`: pause the clock with every vehicle in Hold mode, and go on.
-    - `land`: call the episode off and land every vehicle.
+    - `land`: call the episode off, land every vehicle and wait for the next control.
     - `withdraw N`, `restore N`: take a vehicle out and land it; let it fly the next episode.
     - `rematch`: play a new episode, with the same processes.
+    - `restart N`, `restart simulator`: start a dead agent, or the dead simulator, again.
     - `end`: land every vehicle and end the run.
     """
     from swarmtag_ground.control.actions import Control
@@ -60,6 +63,8 @@ def control(
     given = dict(zip(names, details, strict=True))
     if str(given.get("vehicle")).isdecimal():
         given["vehicle"] = int(given["vehicle"])
+    elif (action, given.get("vehicle")) == ("restart", "simulator"):
+        given = {}
     wish = convert({"action": action, **given}, Control, "control")
     result = Confirmation(send_control(find_station(optional_path(run)), wish, timeout))
     if result.waiting:

@@ -1,8 +1,11 @@
 """What each process of a local run does. Each imports only what it needs."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from swarmtag_core.errors import SwarmtagError
 from swarmtag_core.live.plan import Instance, Plan
@@ -34,18 +37,29 @@ def agent(instance: Instance, simulator: str, ground: str, models: Path, keys: s
     Agent(instance.vehicle, instance.link, simulator, ground, ModelFolder(models), keys).run()
 
 
-def ground(plan: Plan, folder: Path, launcher: Connection) -> None:
-    """Sends the launcher each status and summary, and any error."""
+def ground(plan: Plan, folder: Path, to_launcher: Connection, from_launcher: Connection) -> None:
+    """Sends the launcher each status, summary and wish for a restart, and any error."""
     from swarmtag_ground.station import run_station
     from swarmtag_sim.tasks import task_starts
 
     # The pipe fills up while the launcher is suspended, and the match must not wait for that.
     with ThreadPoolExecutor(1) as sender:
-
-        def tell(news: object) -> None:
-            sender.submit(launcher.send, news)
-
+        launcher = _LauncherPipes(sender, to_launcher, from_launcher)
         try:
-            tell(run_station(plan, folder, tell, task_starts))
+            run_station(plan, folder, launcher, task_starts)
         except SwarmtagError as error:
-            tell(error)
+            launcher.tell(error)
+
+
+class _LauncherPipes(NamedTuple):
+    sender: ThreadPoolExecutor
+    writer: Connection
+    reader: Connection
+
+    def tell(self, news: object) -> None:
+        self.sender.submit(self.writer.send, news)
+
+    def news(self) -> Iterator[Any]:
+        with suppress(EOFError):  # the launcher was killed, and this process is about to end
+            while self.reader.poll():
+                yield self.reader.recv()

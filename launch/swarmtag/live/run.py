@@ -10,6 +10,7 @@ from swarmtag.api.results import Result
 from swarmtag.live import external_teams, link_keys, planning, ports, swarm
 from swarmtag.live.run_folder import RunFolder
 from swarmtag.terminal.console import say, warn
+from swarmtag.terminal.replay_offer import replay_offer
 from swarmtag.terminal.scoreboard import scoreboard
 from swarmtag_core.game.scenario import TEAMS, load_scenario
 from swarmtag_core.live.fleet import Fleet, load_fleet
@@ -67,7 +68,10 @@ def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = Fals
         if simulates:
             external_teams.announce(plan, folder)
         try:
-            with scoreboard(plan.task, open_page=not options.headless) as show:
+            with (
+                replay_offer(plan, path, page_opened=not options.headless),
+                scoreboard(plan.task, open_page=not options.headless) as show,
+            ):
                 result = swarm.fly(plan, folder, sides, show, fleet.boards * start_boards)
         except BaseException as error:
             vars(error)["result"] = folder.result

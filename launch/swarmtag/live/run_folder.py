@@ -36,5 +36,6 @@ class RunFolder:
     def keep_summary(self, summary: dict[str, Any]) -> None:
         """A new ground process may tell of fewer episodes at first, while it recalls the rest."""
         if not self.result or summary["episodes"] >= self.result.episodes:
-            self.result = Result(summary, summary["rows"], self.path)
+            if summary["episodes"]:
+                self.result = Result(summary, summary["rows"], self.path)
             self.write("result.json", summary)

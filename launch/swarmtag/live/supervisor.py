@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import math
 import multiprocessing
 import os
 import signal
@@ -9,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -35,6 +36,7 @@ class Supervisor(contextlib.ExitStack):
             logs.mkdir(parents=True, exist_ok=True)
         self._logs = logs
         self._running: dict[int, BaseProcess] = {}  # by sentinel
+        self._jobs: dict[str, tuple[object, ...]] = {}  # by name: the arguments of `_live`
         self._stopped: dict[int, int] = {}  # looks in a row
         self._next_look = 0.0
         self._pipes = self.enter_context(contextlib.ExitStack())  # they outlast the processes
@@ -48,18 +50,27 @@ class Supervisor(contextlib.ExitStack):
     def start(self, name: str, target: Callable[..., object], *arguments: object) -> None:
         with explained(log := self._log(name)):
             log.touch()
-        given = (log, dict(os.environ), target, arguments)
-        process = PRELOADED.Process(target=_live, args=given, name=name)
+        self._jobs[name] = (log, dict(os.environ), target, arguments)
+        self.start_again(name)
+
+    def start_again(self, name: str) -> None:
+        """As it was first started. Its log goes on."""
+        process = PRELOADED.Process(target=_live, args=self._jobs[name], name=name)
         process.start()
         self._running[process.sentinel] = process
+
+    def stop(self, names: Container[str]) -> None:
+        chosen = [key for key, process in self._running.items() if process.name in names]
+        _end(*map(self._running.pop, chosen))
 
     def pids(self) -> dict[str, int | None]:
         return {process.name: process.pid for process in self._running.values()}
 
-    def watch(self, *others: Connection) -> dict[str, SwarmtagError]:
-        """Wait until a process ends or one of `others` can be read. Says how each one ended."""
+    def watch(self, *others: Connection, until: float = math.inf) -> dict[str, SwarmtagError]:
+        """Wait until a process ends, one of `others` can be read or the monotonic clock has passed
+        `until`. Says how each one ended."""
         ready: list[object] = []
-        while not (stopped := self._find_stopped()) and not ready:
+        while not (stopped := self._find_stopped()) and not ready and time.monotonic() < until:
             ready += wait([*others, *self._running], self._next_look - time.monotonic())
         ended = {}
         for sentinel in self._running.keys() & {*ready, *stopped}:

@@ -64,16 +64,33 @@ def draw(status: Status, task: Declaration) -> Group:
             cells.append(Text(f"{side.survivors} of {side.size} in play, {figures}"))
         table.add_row(*cells)
     agents = ", ".join(f"{count} {phase}" for phase, count in sorted(status.agents.items()))
-    alerts = (Text(str(alert), "yellow") for alert in status.alerts[:MOST_ALERTS])
+    alerts = (Text(alert, "yellow") for alert in _alerts(status)[:MOST_ALERTS])
     return Group(heading, table, Text(f"Agents: {agents}", "dim"), *alerts)
 
 
 def _lines(status: Status) -> list[str]:
-    return [_title(status), *(f"Alert: {alert}" for alert in status.alerts)]
+    return [_title(status), *(f"Alert: {alert}" for alert in _alerts(status))]
+
+
+def _alerts(status: Status) -> list[str]:
+    """The launcher has already warned of each crash, so only the remedy is given here."""
+    remedies = [
+        f"The agent of vehicle {v} is dead: `swarmtag control restart {v}`, or `withdraw {v}`"
+        if (v := crash.vehicle)
+        else "The simulator is dead: `swarmtag control restart simulator`, or `end`"
+        for crash in status.crashes
+        if "restart" in status.actions
+        and crash.process != "ground"
+        and crash.vehicle not in status.withdrawn
+    ]
+    return [*remedies, *map(str, status.alerts)]
 
 
 def _title(status: Status) -> str:
     waiting = "start" in status.actions
-    episode = f"Episode {status.episode + 1} of {status.episodes}: " if status.episodes > 1 else ""
+    more = status.episodes - status.episode - 1
+    episode = f"Episode {status.episode}" + f" ({more} to follow)" * (more > 0) + ": "
+    if status.episodes == 1 or status.phase == "done":
+        episode = ""
     note = ", on hold" if status.paused else ", waiting for `swarmtag control start`" * waiting
     return (episode + status.phase + note).capitalize()

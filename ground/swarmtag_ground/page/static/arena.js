@@ -124,7 +124,7 @@ function drawStems(pen, lens, drawn) {
 }
 
 /** A trail fades in a few bands, so that a whole team takes a few strokes. */
-function drawTrails(pen, lens, { past, vehicles }) {
+function drawTrails(pen, lens, { trails: past, vehicles }) {
   const stride = Math.ceil((past.length * vehicles.length) / 4000);
   const kept = past.filter((_, index) => (past.length - 1 - index) % stride === 0);
   const band = Math.ceil((kept.length + 1) / TRAIL_BANDS);
@@ -182,11 +182,13 @@ function outline(points) {
 }
 
 function drawBursts(pen, lens, world) {
-  for (const event of world.recent(20)) {
-    const age = Math.max(world.time - event.time, 0) / BURST;
-    if (event.kind !== "tag" || age > 1) continue;
-    const tagged = world.vehicles.find((vehicle) => vehicle.id === event.vehicles[0]);
+  for (let i = world.eventsSoFar() - 1; i >= 0; i--) {
+    const { time, kind, team, vehicles } = world.events[i];
+    const age = Math.max(world.time - time, 0) / BURST;
+    if (age > 1) break;
+    if (kind !== "tag") continue;
+    const tagged = world.vehicles.find((vehicle) => vehicle.id === vehicles[0]);
     pen.globalAlpha = 0.9 * (1 - age);
-    ring(pen, lens(...tagged.place), 12 + 26 * age, COLOURS[event.team], 2);
+    ring(pen, lens(...tagged.place), 12 + 26 * age, COLOURS[team], 2);
   }
 }

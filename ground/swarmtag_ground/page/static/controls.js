@@ -1,6 +1,7 @@
 // The operator's buttons, and which vehicles confirmed the last of them.
 
-import { byId, element, naming, span, write } from "./dom.js";
+import { byId, element, naming, onPress, span, write } from "./dom.js";
+import { authority, findToken } from "./memory.js";
 
 const NAMES = {
   check: "Pre-flight check",
@@ -13,80 +14,105 @@ const NAMES = {
   restore: "Put back",
   rematch: "Rematch",
   end: "End run",
+  restart: "Restart",
 };
-const NO_TOKEN = "Watching only. To operate, open the address with the token that the terminal shows.";
-
-/** It comes in the address's fragment, which no request carries, and is then taken out of sight. */
-function token() {
-  const given = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (given) {
-    sessionStorage.setItem("token", given);
-    history.replaceState(null, "", location.pathname);
-  }
-  return sessionStorage.getItem("token");
-}
+const HOW_TO_OPERATE = "To operate, open the address that the terminal shows.";
+const REFUSAL_LIFE = 5000; // ms
+const REPEAT_GAP = 500; // ms within which the same press is the same wish
 
 export class Controls {
-  constructor(world) {
-    this.world = world;
-    this.refusal = "";
+  constructor(world, change) {
+    Object.assign(this, { world, change, refusal: "", sent: Promise.resolve(), unanswered: 0 });
     this.buttons = document.querySelectorAll("[data-action]");
     this.pickers = document.querySelectorAll("select[data-team]");
-    byId("controls").hidden = Boolean(world.span);
     for (const button of this.buttons) {
       const { action } = button.dataset;
       const single = action === "withdraw" || action === "restore";
-      button.onclick = () => this.give({ action, vehicle: single ? world.chosen.id : null });
+      onPress(button, () => this.press({ action, vehicle: single ? world.chosen.id : null }));
     }
     const names = [...new Set(world.header.offered.map((entry) => entry.name))];
     for (const picker of this.pickers) {
       const { team } = picker.dataset;
       picker.append(...names.map((name) => Object.assign(element("option", "", name), { value: name })));
-      picker.onchange = () => {
-        this.give({ action: "policy", team, policy: picker.value });
-        picker.blur();
-      };
+      picker.onchange = () => this.give({ action: "policy", team, policy: picker.value });
     }
+    onPress(byId("keep"), () => byId("question").close());
+    if (!world.span) addEventListener("storage", () => this.access?.token || this.findToken());
   }
 
-  async give(control) {
-    try {
-      const headers = { Authorization: `Bearer ${token()}` };
-      const response = await fetch("control", { method: "POST", headers, body: JSON.stringify(control) });
-      this.refusal = response.ok ? "" : await response.text();
-    } catch {
-      this.refusal = "The station does not answer.";
-    }
+  async findToken() {
+    this.awaited = 0; // a new station counts its receipts afresh
+    this.access = await findToken();
+    this.change();
   }
 
-  show(connected) {
-    const { status, chosen, span: replay } = this.world;
-    const may = (action) => connected && token() && status?.actions.includes(action);
+  may(action) {
+    return this.answering && Boolean(this.access?.token) && this.world.status.actions.includes(action);
+  }
+
+  /** It asks first if an episode in play would be lost. */
+  press(control) {
+    const [wish, now] = [JSON.stringify(control), performance.now()];
+    if (wish === this.pressed?.wish && now - this.pressed.at < REPEAT_GAP) return;
+    const { number, state } = this.world.episode;
+    const go = () => {
+      this.pressed = { wish, at: performance.now() };
+      byId("question").close();
+      this.give(control);
+    };
+    if (state !== "playing" || !["end", "rematch"].includes(control.action)) return go();
+    write(byId("question-words"), `${NAMES[control.action]} calls episode ${number} off, and it will count for neither team.`);
+    onPress(byId("call-off"), go);
+    byId("question").showModal();
+  }
+
+  /** One at a time, so that the last wish stands. */
+  give(control) {
+    this.unanswered++;
+    this.sent = this.sent.then(async () => {
+      const request = { method: "POST", headers: authority(this.access.token), body: JSON.stringify(control) };
+      const response = await fetch("control", request).catch(() => null);
+      const answer = (await response?.text()) ?? "The station does not answer.";
+      if (response?.ok) this.awaited = JSON.parse(answer).number;
+      this.unanswered--;
+      this.refuse(response?.ok ? "" : answer);
+    });
+  }
+
+  refuse(refusal) {
+    this.refusal = refusal;
+    this.change();
+    clearTimeout(this.fading);
+    if (refusal) this.fading = setTimeout(() => this.refuse(""), REFUSAL_LIFE);
+  }
+
+  show(answering) {
+    const { status, chosen, episode, span: replay } = this.world;
+    this.answering = answering;
     for (const button of this.buttons) {
       const { action } = button.dataset;
-      button.disabled = !may(action);
-      const wrongWay = action === (chosen?.withdrawn ? "withdraw" : "restore");
-      button.hidden = Boolean(replay) || wrongWay;
+      button.disabled = !this.may(action) || action === (chosen?.withdrawn ? "withdraw" : "restore");
+      button.hidden = Boolean(replay);
     }
+    // A picker keeps the operator's choice until the station has told of it.
+    const settled = !this.unanswered && !((status.receipt?.number ?? 0) < this.awaited);
     for (const picker of this.pickers) {
-      picker.disabled = !may("policy");
-      if (status && document.activeElement !== picker) {
-        picker.value = status.entries[picker.dataset.team].name;
-      }
+      const { name } = status.entries[picker.dataset.team];
+      picker.disabled = !this.may("policy");
+      if (settled && picker.value !== name) picker.value = name;
     }
+    if (episode.state !== "playing") byId("question").close();
     write(byId("receipt"), ...this.describe(status));
   }
 
   describe(status) {
-    if (status?.phase === "done") return ["The run is over. Watch it again with: swarmtag replay", ""];
+    if (!this.answering) return ["The station does not answer, so controls are off.", "short"];
     if (this.refusal) return [this.refusal, "short"];
-    if (!token()) return [NO_TOKEN, ""];
-    if (!status?.receipt) return ["Choose a vehicle to see what it senses, or to take it out.", ""];
+    if (this.access?.wrong) return [`Watching only: this address's token is not this run's. ${HOW_TO_OPERATE}`, "short"];
+    if (!this.access?.token) return [this.access ? `Watching only. ${HOW_TO_OPERATE}` : "", ""];
+    if (!status.receipt) return ["Choose a vehicle to see what it senses, or to take it out.", ""];
     const { control, confirmed, waiting } = status.receipt;
-    const reasons = new Map();
-    for (const [id, why] of Object.entries(waiting)) {
-      reasons.set(why, [...(reasons.get(why) ?? []), Number(id)]);
-    }
+    const reasons = Map.groupBy(Object.keys(waiting).map(Number), (id) => waiting[id]);
     const total = confirmed.length + Object.keys(waiting).length;
     const who = confirmed.length ? ` (${span(confirmed)})` : "";
     const lines = [

@@ -20,6 +20,7 @@ export function fill(list, items, make) {
 }
 
 const style = getComputedStyle(document.documentElement);
+const FONT = `11px ${style.fontFamily}`;
 export const COLOURS = Object.fromEntries(
   ["red", "blue", "text", "dim", "faint", "line", "ground", "caution"].map((name) => [
     name,
@@ -27,18 +28,37 @@ export const COLOURS = Object.fromEntries(
   ]),
 );
 
-/** A blank canvas's pen, which draws in CSS pixels. */
-export function blank(canvas) {
+export const TEAMS = ["red", "blue"];
+export const titled = (word) => word[0].toUpperCase() + word.slice(1);
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+export function row(cells, className = "") {
+  const made = element("tr", className);
+  made.append(...cells.map((cell) => (cell instanceof Node ? cell : element("td", "", cell))));
+  return made;
+}
+
+/** The second click of a double click is no second wish. */
+export function onPress(button, act) {
+  button.onclick = ({ detail }) => detail > 1 || act();
+  return button;
+}
+
+/** A blank canvas's pen, which draws in CSS pixels. Given a `backdrop`, the canvas is opaque, and
+ * the browser need not blend it with the page. */
+export function blank(canvas, backdrop) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const pixels = [width, height].map((length) => Math.round(length * devicePixelRatio));
   if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) {
     [canvas.width, canvas.height] = pixels;
   }
-  const pen = canvas.getContext("2d");
+  const pen = canvas.getContext("2d", { alpha: !backdrop });
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  pen.clearRect(0, 0, width, height);
-  pen.font = `11px ${style.fontFamily}`;
-  pen.lineJoin = "round";
+  Object.assign(pen, { fillStyle: backdrop, globalAlpha: 1 });
+  if (backdrop) pen.fillRect(0, 0, width + 1, height + 1);
+  else pen.clearRect(0, 0, width, height);
+  pen.font = FONT;
+  pen.lineJoin = "bevel";
   return { pen, width, height };
 }
 

@@ -1,16 +1,14 @@
-// The score, the clock, the alerts and the feed.
+// The score of the episode shown, its clock and its banner.
 
-import { byId, element, fill, minutes, naming, write } from "./dom.js";
+import { TEAMS, byId, counted, minutes, titled, write } from "./dom.js";
+import { INSTANT } from "./world.js";
 
-const MOST_PIPS = 20;
-const MOST_ALERTS = 4;
-const FEED_LINES = 80;
 const PHASES = {
   preflight: "on the ground",
   staging: "to the start",
-  play: "in play",
+  play: "to the start",
   landing: "landing",
-  done: "over",
+  done: "run over",
 };
 
 export function showAbout({ header, scenario }) {
@@ -18,53 +16,57 @@ export function showAbout({ header, scenario }) {
   write(byId("about"), `${scenario.red.size} v ${scenario.blue.size} · seed ${header.seed} · ${flown}`);
 }
 
+export function outcome({ state, winner }) {
+  if (state !== "finished") return titled(state);
+  return winner === "draw" ? "Draw" : `${titled(winner)} wins`;
+}
+
 export function showScore(world) {
-  const { status, truth, scenario } = world;
-  if (!status) return;
-  // An episode's score stands until the next one begins.
-  const score = truth?.episode >= 0 ? truth.score : null;
-  const entries = (score && !world.playing && world.played) || status.entries;
-  for (const team of ["red", "blue"]) {
+  const { status, scenario, episode } = world;
+  const sides = TEAMS.map((team) => episode.score?.[team] ?? lineUp(world, team));
+  const shares = sides.map(({ survivors, size }) => survivors / size);
+  const lead = { playing: "leads", finished: "wins" }[episode.state];
+  TEAMS.forEach((team, index) => {
     const part = (selector) => byId(team).querySelector(selector);
-    const size = scenario[team].size;
-    const left = score ? score[team].survivors : size;
-    const pips = Math.min(size, MOST_PIPS);
-    write(part(".policy"), entries[team].name);
-    write(part(".tags b"), `${score ? Object.values(score[team].figures)[0] : 0}`);
-    write(part(".count"), `${left} of ${size}`);
-    const outs = Array.from({ length: pips }, (_, i) => i >= Math.ceil((left * pips) / size));
-    fill(part(".pips"), team === "red" ? outs.reverse() : outs, (out) => element("i", out ? "out" : ""));
-  }
-  write(byId("clock"), minutes(Math.ceil(scenario.clock.duration - (score?.seconds ?? 0) - 1e-6)));
-  const phase = status.hold ? "on hold" : PHASES[world.playing ? "play" : status.phase];
-  const { episode } = score ? truth : status;
-  const of = status.episodes > 1 && !world.span ? ` of ${status.episodes}` : "";
-  write(byId("phase"), `Episode ${episode + 1}${episode < status.episode ? " over" : of} · ${phase}`);
-  byId("clock").parentElement.classList.toggle("hold", status.hold);
-  showAlerts(status.alerts, world.damage);
-  showEvents(world);
-}
-
-function showAlerts(alerts, damage) {
-  const lines = alerts.slice(0, MOST_ALERTS).map(({ vehicles, cause }) => naming(vehicles, cause));
-  if (alerts.length > MOST_ALERTS) lines.push(`${alerts.length - MOST_ALERTS} more, in the feed`);
-  if (damage.length > MOST_ALERTS) lines.unshift(`${damage.length - MOST_ALERTS} more: see replay --verify`);
-  lines.unshift(...damage.slice(0, MOST_ALERTS));
-  fill(byId("alerts"), lines, (line) => element("li", "", line));
-}
-
-function showEvents(world) {
-  const events = world.recent(FEED_LINES);
-  const stamp = (time) => minutes(time - (world.span?.[0] ?? 0));
-  write(byId("elapsed"), world.truth ? `${stamp(world.truth.time)} into the run` : "");
-  fill(byId("feed"), events, ({ time, kind, text, team }) => {
-    const line = element("li", kind);
-    // One that went out untagged is marked as in the table: with its own team's sign, dimmed.
-    const marked = kind === "out" ? { red: "blue", blue: "red" }[team] : team;
-    line.append(element("time", "", stamp(time)), element("span", marked ? `mark ${marked}` : "", text));
-    return line;
+    const { survivors, size, figures: { tags } } = sides[index];
+    const rank = lead ? Math.sign(shares[index] - shares[1 - index]) : 0;
+    write(part(".policy"), episode.entries[team].name);
+    write(part(".count"), `${survivors} of ${size}`);
+    write(part(".tags"), counted(tags, "tag"));
+    write(part(".share b"), `${Math.round(100 * shares[index])}%`);
+    write(part(".share small"), rank > 0 ? lead : "in play");
+    part(".share").className = `share ${["behind", "", "ahead"][rank + 1]}`;
+    part(".bar i").style.width = `${100 * shares[index]}%`;
   });
-  const last = events.find(({ kind }) => kind === "result" || kind === "play");
-  byId("banner").hidden = last?.kind !== "result";
-  write(byId("banner"), last?.text ?? "", last?.team ?? "");
+  const left = scenario.clock.duration - (episode.score?.seconds ?? 0);
+  write(byId("clock"), minutes(Math.max(Math.ceil(left - INSTANT), 0)));
+  write(byId("phase"), describe(world));
+  byId("clock").parentElement.classList.toggle("hold", status.hold);
+  showBanner(episode, sides);
+}
+
+function lineUp({ vehicles, status }, team) {
+  const members = vehicles.filter((vehicle) => vehicle.team === team);
+  const flying = members.filter(({ id }) => !status.withdrawn.includes(id));
+  return { size: members.length, survivors: flying.length, figures: { tags: 0 } };
+}
+
+function describe({ status, episode: { number, state }, span }) {
+  if (state === "not begun" && (status.phase === "done" || status.phase === "landing")) {
+    return titled(PHASES[status.phase]);
+  }
+  const over = state === "finished" || state === "called off";
+  const doing = over && status.phase === "play" ? "over" : state === "playing" ? "in play" : PHASES[status.phase];
+  const more = span || over ? 0 : status.episodes - number - 1;
+  return [`Episode ${number}`, status.hold ? "on hold" : doing, more > 0 && `${more} more`].filter(Boolean).join(" · ");
+}
+
+function showBanner(episode, sides) {
+  const { number, state, winner } = episode;
+  const banner = byId("banner");
+  banner.hidden = state !== "finished" && state !== "called off";
+  banner.className = winner ?? "";
+  const [red, blue] = sides.map(({ survivors, size }) => `${survivors} of ${size}`);
+  write(banner.querySelector("b"), `Episode ${number}: ${outcome(episode)}`);
+  write(banner.querySelector("small"), winner ? `Red has ${red} in play, and blue ${blue}` : "It counts for neither team");
 }

@@ -2,33 +2,38 @@
 
 import { drawArena } from "./arena.js";
 import { Camera } from "./camera.js";
-import { blank, byId } from "./dom.js";
+import { COLOURS, blank, byId } from "./dom.js";
 
 const REACH = 24; // px within which a click picks a vehicle
 
 export class Stage {
-  constructor(world, choose) {
-    this.world = world;
+  constructor(world, choose, wake) {
+    Object.assign(this, { world, wake });
     this.camera = new Camera(world.scenario.arena);
     this.flat = false;
     this.following = true;
     this.drawn = [];
-    byId("view-3d").onclick = () => this.set({ flat: false });
-    byId("view-top").onclick = () => this.set({ flat: true });
-    byId("inset").onclick = () => this.set({ flat: !this.flat });
-    byId("follow").onclick = () => this.set({ following: !this.following });
-    new ResizeObserver(() => (this.stale = true)).observe(byId("arena"));
+    const view = (choices) => {
+      this.camera.zoom = 1;
+      this.set(choices);
+    };
+    byId("view-3d").onclick = () => view({ flat: false });
+    byId("view-top").onclick = () => view({ flat: true });
+    byId("inset").onclick = () => view({ flat: !this.flat });
+    byId("follow").onclick = () => view({ following: !this.following });
+    new ResizeObserver(() => this.set({})).observe(byId("arena"));
     this.watchPointer(byId("arena"), choose);
   }
 
   set(choices) {
     Object.assign(this, choices, { stale: true });
-    this.camera.zoom = 1;
+    this.wake();
     const pressed = { "view-3d": !this.flat, "view-top": this.flat, follow: this.following };
     for (const [id, on] of Object.entries(pressed)) byId(id).ariaPressed = on;
   }
 
-  draw(seconds, changed) {
+  /** `changed` is of the scene, and `moving` of the vehicles alone. Says whether the camera moved. */
+  draw(seconds, changed, moving) {
     const { world, camera } = this;
     const followed = world.vehicles.filter((vehicle) => this.following && vehicle.active);
     const first = camera.bearing === null;
@@ -36,14 +41,15 @@ export class Stage {
     const [red, blue] = [world.vehicles[0].place, world.vehicles.at(-1).place];
     camera.bearing ??= Math.atan2(blue[1] - red[1], blue[0] - red[0]) - Math.PI / 2;
     const moved = camera.frame(followed, first ? Infinity : seconds);
-    if (!(moved || changed || this.stale)) return;
+    const stale = changed || this.stale;
     this.stale = false;
-    this.drawn = this.paint(byId("arena"), this.flat, false);
-    this.paint(byId("inset"), !this.flat, true);
+    if (stale || moved || moving) this.drawn = this.paint(byId("arena"), this.flat, false);
+    if (stale) this.paint(byId("inset"), !this.flat, true);
+    return moved;
   }
 
   paint(canvas, flat, small) {
-    const { pen, width, height } = blank(canvas);
+    const { pen, width, height } = blank(canvas, COLOURS.ground);
     return drawArena(pen, this.camera.lens(width, height, flat, small), this.world, { flat, small });
   }
 
@@ -64,7 +70,7 @@ export class Stage {
       else this.camera.turn(x - last[0], this.flat ? 0 : y - last[1]);
       fingers.set(pointerId, [x, y]);
       dragged += Math.hypot(x - last[0], y - last[1]);
-      this.stale = true;
+      this.set({});
     };
     canvas.onpointerup = canvas.onpointercancel = ({ pointerId }) => fingers.delete(pointerId);
     canvas.onclick = ({ offsetX: x, offsetY: y }) => {
@@ -75,7 +81,7 @@ export class Stage {
     canvas.onwheel = (event) => {
       event.preventDefault();
       this.camera.zoomBy(Math.exp(-event.deltaY / 600));
-      this.stale = true;
+      this.set({});
     };
   }
 }

@@ -2,6 +2,7 @@
 
 import { byId, element, write } from "./dom.js";
 
+const FIGURES_GAP = 1000; // ms: figures that change faster cannot be read, and cost a layout
 const OLD = 0.5; // s of link age
 const LOSSY = 0.1;
 const NONE = "–";
@@ -20,10 +21,14 @@ export class Table {
       return row;
     });
     byId("rows").replaceChildren(...this.rows);
+    byId("rows").parentElement.classList.toggle("unlinked", world.header.source === "eval");
   }
 
-  show() {
+  /** While `running`, the figures are renewed only now and then. */
+  show(running) {
     const { vehicles, status, chosen } = this.world;
+    const withFigures = !running || !(performance.now() - this.figuresAt < FIGURES_GAP);
+    if (withFigures) this.figuresAt = performance.now();
     const alerted = new Set(status?.alerts.flatMap((alert) => alert.vehicles));
     const confirmed = new Set(status?.receipt?.confirmed);
     for (const vehicle of vehicles) {
@@ -42,7 +47,7 @@ export class Table {
         [fixed(missed, 1, 0), missed > 0],
       ];
       const row = this.rows[vehicle.index];
-      cells.forEach(([text, warn, more = ""], column) => {
+      cells.slice(0, withFigures ? undefined : 2).forEach(([text, warn, more = ""], column) => {
         write(row.cells[column + 1], text, warn ? `warn ${more}` : more);
       });
       const classes = `${team}${out ? " out" : ""}${vehicle === chosen ? " chosen" : ""}`;

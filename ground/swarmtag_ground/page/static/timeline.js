@@ -1,51 +1,95 @@
-// A replay's clock: play, pause, speed and seeking.
+// A replay's clock: play, pause, speed, steps and jumps.
 
-import { COLOURS, blank, byId, minutes, write } from "./dom.js";
+import { COLOURS, blank, byId, element, minutes, write } from "./dom.js";
+import { outcome } from "./score.js";
+import { INSTANT } from "./world.js";
 
 const JUMP = 5; // s for an arrow key
-const LEAD = 2; // s before play at which a replay opens
 
 export class Timeline {
-  constructor(world) {
+  constructor(world, change) {
+    Object.assign(this, { world, change, running: true });
     [this.start, this.end] = world.span;
-    const first = world.events.find((event) => event.kind === "play");
-    this.seek((first?.time ?? 0) - LEAD);
-    this.running = true;
-    byId("timeline").hidden = false;
+    this.time = this.start;
     Object.assign(byId("seek"), { min: this.start, max: this.end });
     byId("seek").oninput = ({ target }) => this.seek(target.valueAsNumber);
-    byId("play").onclick = () => this.toggle();
+    byId("episode").onchange = ({ target }) => this.goTo(Number(target.value));
+    const moves = [
+      [" ", "play", () => this.toggle()],
+      [",", "step-back", () => this.step(-1)],
+      [".", "step-on", () => this.step(1)],
+      ["[", "previous-tag", () => this.stopAt(this.tags.findLast((time) => time < this.time - INSTANT))],
+      ["]", "next-tag", () => this.stopAt(this.tags.find((time) => time > this.time + INSTANT))],
+      ["ArrowLeft", null, () => this.seek(this.time - JUMP)],
+      ["ArrowRight", null, () => this.seek(this.time + JUMP)],
+    ];
+    for (const [, id, move] of moves) if (id) byId(id).onclick = move;
     document.addEventListener("keydown", (event) => {
-      const jump = { ArrowLeft: -JUMP, ArrowRight: JUMP }[event.key];
-      if (event.target.matches("select, button") || !(jump || event.key === " ")) return;
+      const move = moves.find(([key]) => key === event.key)?.[2];
+      const taken = event.target.matches(event.key === " " ? "select, button" : "select");
+      if (!move || taken || event.altKey || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
-      if (jump) this.seek(this.time + jump);
-      else this.toggle();
+      move();
     });
-    new ResizeObserver(() => this.drawMarks(world.events)).observe(byId("marks"));
+    new ResizeObserver(() => this.drawMarks()).observe(byId("marks"));
+  }
+
+  /** Once the episodes and the events are known. A replay opens where play first begins. */
+  open() {
+    if (this.tags) return;
+    const { episodes, events } = this.world;
+    this.tags = events.filter(({ kind }) => kind === "tag").map(({ time }) => time);
+    const options = episodes.map((episode) =>
+      Object.assign(element("option", "", `Episode ${episode.number}: ${outcome(episode)}`), { value: episode.number }),
+    );
+    byId("episode").replaceChildren(...options);
+    byId("episode").hidden = !episodes.length;
+    this.goTo(episodes[0]?.number);
+    this.drawMarks();
   }
 
   seek(time) {
-    this.time = Math.min(Math.max(time, this.start), this.end);
+    this.time = Math.min(Math.max(time ?? this.time, this.start), this.end);
+    this.sought = true;
+    this.change();
+  }
+
+  stopAt(time) {
+    this.running = false;
+    this.seek(time);
+  }
+
+  goTo(number) {
+    const episode = this.world.episodes.find((each) => each.number === number);
+    this.seek(episode?.start ?? episode?.end);
+  }
+
+  step(count) {
+    const { period } = this.world;
+    this.stopAt((Math.floor(this.time / period + INSTANT) + count) * period);
   }
 
   toggle() {
-    if (this.time === this.end) this.seek(this.start);
     this.running = !this.running;
+    this.seek(this.time === this.end ? this.start : this.time);
   }
 
   advance(seconds) {
-    if (this.running) this.seek(this.time + seconds * byId("speed").value);
-    this.running &&= this.time < this.end;
+    if (this.running && !this.sought) this.time = Math.min(this.time + seconds * byId("speed").value, this.end);
+    if (this.running && this.time === this.end) this.stopAt(this.end);
+    this.sought = false;
+    const [elapsed, number] = [this.time - this.start + INSTANT, this.world.episode?.number];
     byId("seek").value = this.time;
+    if (number !== this.number) byId("episode").value = this.number = number;
     write(byId("play"), this.running ? "Pause" : "Play");
-    write(byId("position"), `${minutes(this.time - this.start)} / ${minutes(this.end - this.start)}`);
+    const tenths = Math.floor((elapsed % 1) * 10);
+    write(byId("position"), `${minutes(elapsed)}.${tenths} / ${minutes(this.end - this.start)}`);
   }
 
   /** Red's tags stand above the line and blue's below it. */
-  drawMarks(events) {
+  drawMarks() {
     const { pen, width, height } = blank(byId("marks"));
-    for (const { time, kind, team } of events) {
+    for (const { time, kind, team } of this.world.events) {
       const colour = { tag: COLOURS[team], play: COLOURS.text, alert: COLOURS.caution }[kind];
       if (!colour) continue;
       pen.fillStyle = colour;

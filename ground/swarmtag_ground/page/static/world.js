@@ -1,7 +1,12 @@
-// What the page knows of the match. Positions are north, east and down, in metres.
+// What the page knows of the run. Positions are north, east and down, in metres.
 
-export const PAST = 12; // s of trails and of the chart
-const FEED_EVENTS = 200;
+import { TEAMS } from "./dom.js";
+
+export const LIVE_CHART = 30; // s
+export const INSTANT = 1e-6; // s, within which two times are one
+const TRAIL = 12; // s
+const KEPT_EVENTS = 2000; // across a reload; the browser gives a tab a few megabytes
+const STILL = 0.05; // m/s
 const STATE_SIZE = 12;
 const FATES = ["", "tagged", "left arena", "taken out"];
 
@@ -13,42 +18,67 @@ export function floats(base64) {
 }
 
 export class World {
-  constructor({ header, span, events }) {
-    Object.assign(this, { header, span, events, scenario: header.scenario });
+  constructor(intro) {
+    const { header, span } = intro;
+    Object.assign(this, { intro, header, span, scenario: header.scenario, chosen: null });
+    Object.assign(this, { trails: [], rates: [], episodes: [], events: [], damage: [] });
     this.period = 1 / this.scenario.clock.decision_rate;
     // An object's numeric keys lose their order. The instances' is red first, then by id.
-    this.vehicles = ["red", "blue"]
-      .flatMap((team) => Object.entries(header.teams).filter((instance) => instance[1] === team))
+    this.vehicles = TEAMS.flatMap((team) => Object.entries(header.teams).filter((pair) => pair[1] === team))
       .map(([id, team], index) => ({ id: Number(id), team, index }));
-    this.past = [];
-    this.damage = [];
-    this.eventCount = 0;
-    this.chosen = null;
   }
 
-  /** `afresh` says that the scene's past replaces the one known. */
-  take(scene, afresh) {
-    const { truth, status } = scene;
+  choose(vehicle) {
+    if (vehicle !== this.chosen) Object.assign(this, { chosen: vehicle, report: null, rates: [] });
+  }
+
+  /** `afresh` says that the scene's trails replace the known ones. It is about `vehicleId`. */
+  take(scene, afresh, vehicleId) {
+    const { truth, status, busy } = scene;
     // No flight leads from one episode of an evaluation to the next.
-    afresh ||= this.header.source === "eval" && truth?.episode !== this.truth?.episode;
-    Object.assign(this, { truth, status, report: scene.chosen, played: scene.played });
-    if (!this.span) {
-      this.events = [...this.events, ...scene.events].slice(-FEED_EVENTS);
-      this.eventCount = scene.event_count;
+    const cut = afresh || (this.header.source === "eval" && truth?.episode !== this.truth?.episode);
+    Object.assign(this, { scene, truth, status, busy, episodes: scene.episodes ?? this.episodes });
+    // A new connection brings every episode and all the events that its station has.
+    if (scene.events.length) {
+      const known = afresh ? this.events.filter(({ time }) => time < scene.events[0].time) : this.events;
+      this.events = [...known, ...scene.events];
     }
+    if (status) this.episode = this.findEpisode();
     if (!truth) return;
-    const added = scene.past.map(([time, places, rates]) => ({ time, places: floats(places), rates }));
-    this.past = [...(afresh ? [] : this.past), ...added].filter((p) => p.time > truth.time - PAST);
-    // Until an episode begins, the referee's calls are those of the one before.
-    this.begun = truth.episode >= (status?.episode ?? 0);
-    this.playing = !truth.over;
+    if (vehicleId === this.chosen?.id) this.takeChosen(scene);
+    const added = scene.trails.map(([time, places]) => ({ time, places: floats(places) }));
+    this.trails = [...(cut ? [] : this.trails), ...added].filter(({ time }) => time > truth.time - TRAIL);
+    this.takeVehicles(scene);
+  }
+
+  /** An episode's score stands until the vehicles set off for the next. */
+  findEpisode() {
+    const { truth, status } = this;
+    const next = (status.phase === "staging" || status.phase === "play") && !(status.episode <= truth?.episode);
+    const known = !next && this.episodes.findLast(({ number }) => number === truth?.episode);
+    if (!known) return { number: status.episode, entries: status.entries, state: "not begun" };
+    const over = truth.over || (known.end !== null && known.end <= truth.time + INSTANT);
+    return over ? { ...known, score: known.score ?? truth.score } : { ...known, state: "playing", score: truth.score };
+  }
+
+  takeChosen({ chosen, rates }) {
+    this.report = chosen;
+    if (!rates) return;
+    const oldest = this.truth.time - LIVE_CHART;
+    const known = this.span ? [] : this.rates.filter(([time]) => time > oldest && !(time >= rates[0]?.[0]));
+    this.rates = [...known, ...rates];
+  }
+
+  takeVehicles({ truth, status, rows }) {
     const states = floats(truth.states);
+    const phase = this.episode?.state;
     for (const vehicle of this.vehicles) {
       const { index, id } = vehicle;
       const state = states.subarray(index * STATE_SIZE, (index + 1) * STATE_SIZE);
       const withdrawn = status?.withdrawn.includes(id);
-      const out = (this.begun && FATES[truth.fates[index]]) || (withdrawn ? FATES[3] : "");
-      const active = this.playing && !out;
+      // Until an episode begins, the referee's calls are those of the one before.
+      const out = (phase !== "not begun" && FATES[truth.fates[index]]) || (withdrawn ? FATES[3] : "");
+      const active = phase === "playing" && !out;
       const hold = this.scenario[vehicle.team === "red" ? "blue" : "red"].tag.hold;
       Object.assign(vehicle, {
         state,
@@ -59,23 +89,31 @@ export class World {
         held: active ? truth.held[index] / hold : 0, // share of a tag
         holding: active ? this.vehicles[truth.holding[index]] : undefined,
         missed: truth.missed[index],
-        row: scene.rows[id],
+        row: rows[id],
       });
     }
   }
 
-  /** Carries each vehicle on along its velocity, so that motion is smooth between steps. */
+  /** Carries each vehicle on along its velocity, so that motion is smooth. Says whether any moved. */
   advance(seconds) {
+    const before = this.time;
     this.time = this.truth.time + seconds;
     for (const vehicle of this.vehicles) {
       const { state } = vehicle;
       vehicle.place = [0, 1, 2].map((axis) => state[axis] + state[3 + axis] * seconds);
     }
+    return this.time !== before && this.vehicles.some(({ state }) => Math.hypot(...state.subarray(3, 6)) > STILL);
   }
 
-  /** The events up to the step shown, newest first. */
-  recent(count) {
-    const until = this.span && this.truth ? this.truth.time + 1e-6 : Infinity;
-    return this.events.filter((event) => event.time <= until).slice(-count).reverse();
+  /** How many of the events have happened by the step shown. */
+  eventsSoFar() {
+    if (!this.span || !this.truth) return this.events.length;
+    return this.events.findLastIndex(({ time }) => time <= this.truth.time + INSTANT) + 1;
+  }
+
+  /** All that a page needs in order to show this moment again. */
+  summary() {
+    const { intro, scene, episodes, events } = this;
+    return { intro, scene: { ...scene, episodes, events: events.slice(-KEPT_EVENTS), rates: null } };
   }
 }
