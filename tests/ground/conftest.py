@@ -42,7 +42,7 @@ class Made:
     def snapshot(self, time, **changes):
         states = np.zeros((3, col.STATE_SIZE))
         states[:, col.POSITION] = [(time, 20 * index, -50) for index in range(3)]
-        calls = ([0] * 3, [0.0] * 3, [-1] * 3, self.score(0.0), {}, 0.0, [0] * 3, [])
+        calls = ([0] * 3, [0.0] * 3, [-1] * 3, self.score(0.0), {}, 0.0, [0] * 3, [], [0] * 3)
         snapshot = Snapshot(time, self.plan().digest(), -1, True, pack_array(states), *calls)
         return msgspec.structs.replace(snapshot, **changes)
 

@@ -2,6 +2,7 @@ import pytest
 
 from swarmtag_core.errors import InputError, RunError
 from swarmtag_ground.control.actions import Control
+from swarmtag_ground.control.crashes import Crash
 from swarmtag_ground.control.match import PATIENCE, RECALL, SETTLING, Match
 from swarmtag_ground.control.status import span
 from swarmtag_ground.control.summary import summarise_match
@@ -19,11 +20,12 @@ class Table:
         """Every agent reports the phase. Returns the match's."""
         match = self.match
         self.time += seconds
-        match.hear_simulator(self.made.snapshot(self.time, **self.truth))
+        match.hear_simulator(match.on_run_clock(self.made.snapshot(self.time, **self.truth)))
         for vehicle, orders in match.orders(match.monitor.instances).items():
             if vehicle in only:
                 obeyed = {"episode": orders.direction.episode, "policy": orders.policy} | changes
-                match.monitor.hear(vehicle, self.made.report(vehicle, self.time, phase, **obeyed))
+                report = self.made.report(vehicle, self.time, phase, **obeyed)
+                match.monitor.hear(vehicle, match.on_run_clock(report))
         match.step()
         return match.progress.phase
 
@@ -117,12 +119,96 @@ def test_a_rematch_calls_the_episode_off_and_the_result_names_who_flew(made):
     assert summary["red"]["policy_sha256"] == "c" * 64
 
 
-def test_landing_cancels_the_remaining_episodes_and_leaves_no_false_result(made):
+def test_landing_calls_the_episode_off_and_leaves_the_run_to_the_operator(made):
     table = Table(made, episodes=5).play()
     table.control("land")
+    table.truth |= {"over": True, "score": made.score(7, tags=1)}
+    assert table.step("ready") == table.step("ready", seconds=1e4) == "preflight"
+    summary = summarise_match(table.match)
+    assert (summary["episodes"], summary["rows"], summary["red"]["wins"]) == (0, [], None)
+    (row,) = summary["called_off"]
+    assert (row["episode"], row["seconds"], row["red_tags"], row["winner"]) == (0, 7, 1, None)
+    table.control("rematch")
+    assert table.play().finish() == "landing"
+    assert table.step("ready") == "done"  # by itself again
+    assert [row["episode"] for row in summarise_match(table.match)["rows"]] == [1]
+
+
+@pytest.mark.parametrize("action", ["rematch", "start", "land", "restore"])
+def test_nothing_takes_an_end_back(made, action):
+    table = Table(made).play()
+    table.control("withdraw", vehicle=2)
+    table.control("end")
+    with pytest.raises(InputError, match="once the run has been ended"):
+        table.control(action, vehicle=2)
     assert table.step("ready") == "done"
-    with pytest.raises(RunError, match="No episode"):
-        summarise_match(table.match)
+
+
+def test_a_policy_that_is_picked_in_the_landing_is_not_the_finished_episodes(made):
+    table = Table(made).play()
+    assert table.finish(tags=2) == "landing"
+    table.control("policy", team="red", policy="hover")
+    table.step("landing")
+    (episode,) = table.match.log.episodes
+    assert (episode.state, episode.winner, episode.entries["red"].name) == (
+        "finished",
+        "red",
+        "chaser",
+    )
+
+
+@pytest.mark.parametrize("remedy", ["restart", "withdraw"])
+def test_under_an_operator_a_rematch_waits_for_a_dead_agents_remedy(made, remedy):
+    table = Table(made, start_at_once=False)
+    table.control("start")
+    table.play().match.hear_crash(Crash("agent 2", "It was killed.", 2))
+    table.control("rematch")
+    assert table.step("at start", SILENCE + 1, only=(1, 3)) == "staging"
+    with pytest.raises(InputError, match="'agent 3' has not died. These have: agent 2"):
+        table.control("restart", vehicle=3)
+    table.control(remedy, vehicle=2)
+    if remedy == "restart":
+        assert table.step("at start", only=(1, 3)) == "staging"
+        assert not table.match.direction().hurry
+    assert table.step("at start") == "play"
+    assert table.match.receipt.control.action == remedy
+    assert len(table.match.status().crashes) == (remedy == "withdraw")
+
+
+def test_a_restarted_simulator_carries_on_the_runs_clock_episodes_and_totals(made):
+    table = Table(made, start_at_once=False, episodes=2)
+    table.control("start")
+    table.play().finish(tags=2)
+    table.play().truth |= {"missed": [1, 0, 2], "failsafes": [0, 1, 0]}
+    table.step("playing")
+    match, died_at = table.match, table.time
+    match.hear_crash(Crash("simulator", "It was killed."))
+    assert match.status().actions == ["restart", "end"]
+    table.control("restart")
+    table.time, table.truth = -0.2, {}
+    assert table.step("ready") == "preflight"
+    assert (match.time, match.direction().seen) == pytest.approx((died_at + 0.2, 0))
+    table.control("rematch")
+    table.play().truth |= {"missed": [4, 0, 0], "failsafes": [0, 1, 0]}
+    table.finish(tags=1)
+    picked_up = Table(made, match.progress, table.time, start_at_once=False)
+    picked_up.truth = table.truth
+    picked_up.step("landing")
+    for summary in map(summarise_match, (match, picked_up.match)):
+        assert [(row["episode"], row["red_tags"]) for row in summary["rows"]] == [(0, 2), (2, 1)]
+        assert [row["episode"] for row in summary["called_off"]] == [1]
+        assert (summary["missed_decisions"], summary["failsafes"]) == (7, 2)
+
+
+def test_a_run_ends_without_its_simulator_and_breaks_if_that_never_flew(made):
+    table = Table(made, start_at_once=False)
+    with pytest.raises(RunError, match="It was killed"):
+        Table(made).match.hear_crash(Crash("simulator", "It was killed."))
+    table.step("ready")
+    table.match.hear_crash(Crash("simulator", "It was killed."))
+    table.control("end")
+    table.match.step()
+    assert table.match.progress.phase == "done"
 
 
 @pytest.mark.parametrize(
@@ -187,7 +273,7 @@ def test_the_operator_link_stands_in_for_a_dead_agent(made):
     )
     table.control("hold")
     assert match.wanted_modes() == {2: "hold"}
-    table.control("land")
+    table.control("end")
     match.monitor.heartbeats = {2: Heartbeat(True, "hold")}
     assert table.step("ready", only=(1, 3)) == "landing"
     assert (match.wanted_modes(), match.direction().hurry) == ({2: "land"}, False)
