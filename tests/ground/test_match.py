@@ -164,7 +164,7 @@ def test_under_an_operator_a_rematch_waits_for_a_dead_agents_remedy(made, remedy
     table.play().match.hear_crash(Crash("agent 2", "It was killed.", 2))
     table.control("rematch")
     assert table.step("at start", SILENCE + 1, only=(1, 3)) == "staging"
-    with pytest.raises(InputError, match="'agent 3' has not died. These have: agent 2"):
+    with pytest.raises(InputError, match=r"'agent 3' has not died\. These have: agent 2"):
         table.control("restart", vehicle=3)
     table.control(remedy, vehicle=2)
     if remedy == "restart":
