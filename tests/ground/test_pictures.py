@@ -18,7 +18,7 @@ SAMPLE = Path(__file__).with_name("format-1-two-episodes.mcap")
 
 def test_a_figure_shows_the_episode_that_the_page_gives_that_number(tmp_path):
     recording = swarmtag.load(SAMPLE)
-    above, _, in_play = make_figure(read_episode(recording, 2)).axes
+    above, _, in_play = make_figure(read_episode(recording, 1)).axes
     red, blue = (line.get_xydata() for line in in_play.lines)
     assert (red[-1], blue[-2:]) == (
         pytest.approx([11.2, 1]),
@@ -51,8 +51,8 @@ def test_a_video_lasts_as_long_as_play_and_its_last_frame(tmp_path, monkeypatch,
 
 def test_what_cannot_be_drawn_is_refused_before_anything_is_written(tmp_path, monkeypatch):
     for options, message in (
-        ({"figure": tmp_path / "f.png", "episode": 3}, "no episode 3. Choose from: 1, 2"),
-        ({"figure": tmp_path / "f.png", "episode": 0}, "episode"),
+        ({"figure": tmp_path / "f.png", "episode": 2}, "no episode 2. Choose from: 0, 1"),
+        ({"figure": tmp_path / "f.png", "episode": -1}, "episode"),
         ({"video": tmp_path / "v.avi"}, r"\.mp4 or \.gif"),
         ({"episode": 1}, "Add one of them"),
     ):

@@ -19,7 +19,7 @@ OUTCOMES = {"red": "Red wins", "blue": "Blue wins", "draw": "A draw", None: "Fin
 
 @dataclass(frozen=True)
 class Episode:
-    number: int  # from 1
+    number: int  # from 0
     scenario: Scenario
     task: Declaration
     policies: dict[TeamName, str]
@@ -44,27 +44,27 @@ class Episode:
 
 
 def read_episode(recording: Recording, number: int | None) -> Episode:
-    """`number` counts from 1, as the page does. None is the first that was recorded."""
+    """With no `number`, the first that was recorded."""
     steps: list[Step] = []
     others = set()
     for step in recording.steps(vehicles=()):
         if not (step.snapshot and step.status and step.status.phase == "play"):
             continue
-        number = number or step.snapshot.episode + 1
-        if step.snapshot.episode + 1 == number:
+        number = step.snapshot.episode if number is None else number
+        if step.snapshot.episode == number:
             steps.append(step)
         elif steps:
             break
-        others.add(step.snapshot.episode + 1)
+        others.add(step.snapshot.episode)
     if not steps:
         held = f"Choose from: {span(sorted(others))}." if others else "Play never began."
-        raise InputError(f"{recording.path} holds no episode {number or 1}. {held}")
+        raise InputError(f"{recording.path} holds no episode {number or 0}. {held}")
     truths = [step.snapshot for step in steps if step.snapshot]
     last, status = truths[-1], steps[0].status
     assert status
     result = last.results.get(last.episode)
     return Episode(
-        last.episode + 1,
+        last.episode,
         recording.header.scenario,
         recording.header.task,
         {team: _shortened(status.entries[team].name) for team in last.score.sides},

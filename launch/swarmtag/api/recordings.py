@@ -104,11 +104,7 @@ def replay(
     ] = None,
     episode: Annotated[
         int | None,
-        About(
-            "The one to film or draw, from 1 as on the page. Default: the first.",
-            "N",
-            within=(1, 2**62),
-        ),
+        About("The one to film or draw, from 0. Default: the first.", "N", within=(0, 2**62)),
     ] = None,
     verify: Annotated[bool, About("Check each recorded command against its model.")] = False,
     port: PagePort = None,
