@@ -39,7 +39,7 @@ class Row(msgspec.Struct, array_like=True):
     """The part of a report that the table shows. An evaluation has no autopilot and no link."""
 
     phase: str
-    mode: str | None
+    mode: str
     link_age: float | None  # s since the autopilot gave the newest state that has reached here
     link_loss: float | None
     policy: str
@@ -85,8 +85,8 @@ def make_scene(
         for truth in truths
         if truth.time > since
     ]
-    due, linked = now - header.scenario.clock.period, header.source != "eval"
-    rows = {vehicle: _row(report, due, linked) for vehicle, report in reports.items()}
+    due = now - header.scenario.clock.period
+    rows = {vehicle: _row(report, due) for vehicle, report in reports.items()}
     chosen = reports.get(ask.vehicle or 0)
     return PageScene(truths[-1] if truths else None, status, rows, trails, chosen)
 
@@ -109,10 +109,8 @@ def _rounded(rates: Iterable[float]) -> list[float]:
     return [round(rate, 4) for rate in rates]
 
 
-def _row(report: Report, due: float, linked: bool) -> Row:
+def _row(report: Report, due: float) -> Row:
     inference = round(report.decision.seconds, 6) if report.decision else None
-    if not linked:
-        return Row(report.phase, None, None, None, report.policy[:12], inference)
     age = report.state_age
     if age is not None and report.time is not None:
         age = round(age + max(due - report.time, 0), 3)
