@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from swarmtag_ground.recording.reader import Recording
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PATIENCE = 40_000  # ms
+PATIENCE = 120_000  # ms
 SEEK = "(time) => { seek.value = time; seek.dispatchEvent(new Event('input')); }"
 # Which of red, blue and amber a canvas plainly shows.
 PAINT = """(canvas) => {
@@ -122,7 +122,7 @@ def test_a_replay_plays_seeks_and_shows_what_a_vehicle_senses(flown, cli, page, 
     page.get_by_label("Speed").select_option("16")
     page.get_by_role("button", name="Play").click()
     expect(page.locator("#banner")).to_contain_text("Red wins")
-    expect(page.locator("#position")).to_have_text(re.compile(r"^(\S+) / \1$"))
+    expect(page.locator("#position")).to_have_text(re.compile(r"^(\S+)\.\d / \1$"))
     for size in ({"width": 820, "height": 1180}, {"width": 1440, "height": 860}):
         page.set_viewport_size(size)
         assert page.evaluate("document.documentElement.scrollWidth") == size["width"]

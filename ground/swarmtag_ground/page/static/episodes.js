@@ -49,7 +49,8 @@ function totals(finished) {
   const won = (team) => finished.filter(({ winner }) => winner === team).length;
   const sides = TEAMS.flatMap((team) => {
     const sum = (name) => finished.reduce((total, { score }) => total + score[team][name], 0);
-    const side = { survivors: sum("survivors"), size: sum("size"), figures: { tags: 0 } };
+    const tags = finished.reduce((total, { score }) => total + score[team].figures.tags, 0);
+    const side = { survivors: sum("survivors"), size: sum("size"), figures: { tags } };
     return [counted(won(team), "win"), ...figures(side)];
   });
   return row(["Total", `${finished.length} finished`, ...sides]);

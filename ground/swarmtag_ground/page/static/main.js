@@ -9,8 +9,10 @@ const RECONNECT = 1000; // ms
 const kept = keptRun();
 let page = null;
 
+const keep = () => page?.world.status && keepRun(page.world.summary());
+
 function leave() {
-  page = null;
+  removeEventListener("pagehide", keep);
   keepRun(null);
   location.reload();
 }
@@ -42,6 +44,6 @@ function connect() {
 
 byId("offer").onclick = leave;
 addEventListener("hashchange", leave); // another run's address differs only in its token
-addEventListener("pagehide", () => page?.world.status && keepRun(page.world.summary()));
+addEventListener("pagehide", keep);
 addEventListener("load", keepFiles);
 connect();
