@@ -23,15 +23,27 @@ def pettingzoo(scenario, physics):
     return lambda: env.step(dict.fromkeys(env.agents, HOVER)), scenario.size
 
 
-def arenas(scenario, physics):
+def arenas(scenario, physics, coarse=False):
     count = VEHICLES // scenario.size
-    batch = Arenas(scenario, count, physics, 0)
+    batch = Arenas(scenario, count, physics, 0, coarse=coarse)
     batch.reset(range(count), range(count))
 
     def step():
         batch.step({team: np.tile(HOVER, (len(batch.observe(team).own), 1)) for team in TEAMS})
 
     return step, VEHICLES
+
+
+def coarse_gain():
+    """The speed of training's JSBSim step over that of `eval`'s, by CPU time, taking turns."""
+    seconds = {arenas(load_scenario(), "jsbsim", coarse)[0]: [] for coarse in (False, True)}
+    for _ in range(STEPS):
+        for step, times in seconds.items():
+            began = time.process_time()
+            step()
+            times.append(time.process_time() - began)
+    fine, coarse = map(np.median, seconds.values())
+    return fine / coarse
 
 
 def vector_share(physics, repeat, count=64, decisions=20):
@@ -74,6 +86,7 @@ if __name__ == "__main__":
                 rate = STEPS * vehicles / (time.perf_counter() - began)
                 teams = f"{scenario.red.size}v{scenario.blue.size}"
                 print(f"{interface.__name__}, {physics}, {teams}: {rate:,.0f}")
+    print(f"arenas, jsbsim at 25 Hz: {coarse_gain():.2f} x")
     for physics in ("equations", "jsbsim"):
         for repeat in (5, 1):
             print(f"vector_env, {physics}, repeat {repeat}: {vector_share(physics, repeat):.0%}")

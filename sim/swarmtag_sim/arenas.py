@@ -24,16 +24,23 @@ class Arenas:
 
     With `spread`, each vehicle's lag, thrust and own-state estimate stray as the scenario's
     `[spread]` says. An episode depends on `seed` and its own number, and on no other arena.
+    With `coarse`, as in training, JSBSim runs at 25 Hz in place of 50.
     """
 
     def __init__(
-        self, scenario: Scenario, count: int, physics: Physics, seed: int, spread: bool = False
+        self,
+        scenario: Scenario,
+        count: int,
+        physics: Physics,
+        seed: int,
+        spread: bool = False,
+        coarse: bool = False,
     ) -> None:
         self.scenario = scenario
         self.seed = seed
         self.referee = Referee(scenario, count)
         self._dynamics = make_dynamics(
-            physics, scenario, count * scenario.size, scenario.clock.period, scenario.teams
+            physics, scenario, count * scenario.size, scenario.clock.period, scenario.teams, coarse
         )
         self._rules = {team: rules_row(scenario, team) for team in TEAMS}
         self._spread = spread

@@ -17,9 +17,9 @@ from swarmtag_sim.physics.quadrotor import Quadrotor
 both = pytest.mark.parametrize("physics", ["equations", "jsbsim"])
 
 
-def fly(physics, scenario, *legs, yaw=0.0, **quirks):
+def fly(physics, scenario, *legs, yaw=0.0, coarse=False, **quirks):
     """The state after each leg, which is a command and its seconds."""
-    dynamics = make_dynamics(physics, scenario, 1, 0.2)
+    dynamics = make_dynamics(physics, scenario, 1, 0.2, coarse=coarse)
     start = np.zeros((1, col.STATE_SIZE))
     start[0, col.POSITION], start[0, col.YAW] = (10, -20, -60), yaw
     dynamics.place(np.array([0]), start, **quirks)
@@ -70,12 +70,13 @@ def test_quirks_scale_the_lag_and_the_thrust(physics, paper):
     assert state[col.V_DOWN] == pytest.approx(-0.1 * GRAVITY * 0.56, abs=0.03)
 
 
+@pytest.mark.parametrize("coarse", [False, True])
 @pytest.mark.parametrize("airframe", [{}, {"mass": 2.5, "rotor_thrust": 16, "drag": 0.07}])
-def test_the_equations_track_jsbsim_and_tilt_stays_within_its_limit(paper, airframe):
+def test_the_equations_track_jsbsim_and_tilt_stays_within_its_limit(paper, airframe, coarse):
     scenario = paper.changed(
         airframe=airframe, arena={"radius": 900, "ceiling": 900, "floor": 1}, tag={"range": 0.01}
     )
-    equations, jsbsim = (Arenas(scenario, 1, physics, 5) for physics in ("equations", "jsbsim"))
+    equations, jsbsim = (Arenas(scenario, 1, p, 5, coarse=coarse) for p in ("equations", "jsbsim"))
     rng, steepest = np.random.default_rng(0), 0
     for arenas in (equations, jsbsim):
         arenas.reset([0], [0])
@@ -90,6 +91,15 @@ def test_the_equations_track_jsbsim_and_tilt_stays_within_its_limit(paper, airfr
     assert np.abs(gap[:, col.POSITION]).max() < 1.5  # after 18 s and up to 200 m, open loop
     assert np.abs(gap[:, col.VELOCITY]).max() < 0.2
     assert np.abs(wrap_angle(gap[:, col.ATTITUDE])).max() < 0.015
+
+
+@pytest.mark.parametrize("lag", [0.6, 1, 1.5])
+def test_the_coarse_step_has_the_same_rate_lags(paper, lag):
+    fine, coarse = (
+        fly("jsbsim", paper, ((0.2, 0.2, 0.2, 1), 1), coarse=coarse, lag_factor=lag)
+        for coarse in (False, True)
+    )
+    assert 0 < np.abs(fine - coarse)[col.ATTITUDE].max() < 0.2 * 0.005  # rad/s x s
 
 
 @both

@@ -87,7 +87,7 @@ class Worker:
     def _make_collector(self, physics: Physics) -> Collector:
         run, peers = self.run, self.peers
         count = max(round(run.recipe.vehicles / run.scenario.size / peers.count), 1)
-        arenas = Arenas(run.scenario, count, physics, run.seed, spread=True)
+        arenas = Arenas(run.scenario, count, physics, run.seed, spread=True, coarse=True)
         # Numbers that no other worker, no resumed run and no `eval` uses.
         first_episode = (self.counts.updates + 1) << 48 | peers.rank << 32
         return Collector(arenas, self.learners, self.pools, run.lineups(), first_episode)

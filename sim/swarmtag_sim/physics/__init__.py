@@ -46,14 +46,18 @@ def make_dynamics(
     count: int,
     period: float,
     teams: Sequence[TeamName] = ("red",),
+    coarse: bool = False,
 ) -> Dynamics:
-    """`teams` has each vehicle's team, and is repeated to make `count`."""
+    """`teams` has each vehicle's team, and is repeated to make `count`.
+
+    With `coarse`, JSBSim takes half as many steps.
+    """
     airframes = [scenario.airframe_of(team) for team in islice(cycle(teams), count)]
     check_airframe(scenario)
     if physics == "jsbsim":
         from swarmtag_sim.physics.jsbsim_dynamics import JsbsimDynamics
 
-        return JsbsimDynamics(scenario, airframes, period)
+        return JsbsimDynamics(scenario, airframes, period, coarse)
     if physics == "equations":
         from swarmtag_sim.physics.equation_dynamics import EquationDynamics
 

@@ -18,6 +18,10 @@ from swarmtag_sim.physics.stability import diverged, top_speed
 from swarmtag_sim.physics.weather import GUST_STEP, TURBULENCE, Draw, draw_gusts
 
 STEP = 0.02  # s, at most
+# Training's step. A command acts one step late, and integrating the attitude by Adams-Bashforth
+# in place of Euler's rule wins half a step back. So the rate lags stay what they are at STEP.
+COARSE_STEP, ADAMS_BASHFORTH = 2 * STEP, 3
+COARSE_OVERSHOOT = 1.35  # of a rate's error, closed in one step: it rings out within a decision
 MILSPEC = 3  # JSBSim's number for Dryden's turbulence
 HEIGHT = 60.0  # m at which every body of a fleet starts, so that an episode repeats bit for bit
 
@@ -112,9 +116,11 @@ class JsbsimDynamics:
     That repeats bit for bit. The inputs are kept for as many periods as an episode has steps.
     """
 
-    def __init__(self, scenario: Scenario, airframes: Sequence[Airframe], period: float) -> None:
+    def __init__(
+        self, scenario: Scenario, airframes: Sequence[Airframe], period: float, coarse: bool = False
+    ) -> None:
         count, self._airframes = len(airframes), airframes
-        steps = math.ceil(period / STEP - 1e-9)
+        steps = math.ceil(period / (COARSE_STEP if coarse else STEP) - 1e-9)
         self.states = np.zeros((count, col.STATE_SIZE))
         self._scenario, self._step, self._steps = scenario, period / steps, range(steps)
         self._top_speed = max(top_speed(scenario, airframe) for airframe in set(airframes))
@@ -125,7 +131,9 @@ class JsbsimDynamics:
         self._histories = [array("d") for _ in range(count)]
         self._longest_history = scenario.clock.steps * _INPUTS
         # A rate loop that closes more than its whole error in one step would ring.
-        self._max_quickness = steps / period / np.array([max(a.rate_gain) for a in airframes])
+        self._is_coarse = self._step > STEP + 1e-9
+        top_gain = (COARSE_OVERSHOOT if self._is_coarse else 1) * steps / period
+        self._max_quickness = top_gain / np.array([max(a.rate_gain) for a in airframes])
         self._load()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -193,6 +201,8 @@ class JsbsimDynamics:
             write(0.0)
         body.place(HEIGHT, self._starts[vehicle, col.YAW], self._draws[vehicle])
         body.fdm["command/quickness"] = self._quickness[vehicle]
+        if self._is_coarse:
+            body.fdm["simulation/integrator/position/rotational"] = ADAMS_BASHFORTH
 
     def _fly(
         self, vehicle: int, p: float, q: float, r: float, thrust: float, north: float, east: float
