@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from swarmtag_core.errors import InputError
-from swarmtag_core.game.fault_schedule import COMMANDS, ORDERS, REPORTS, STATE, TICKS, draw_schedule
+from swarmtag_core.game.fault_schedule import COMMANDS, ORDERS, REPORTS, STATE, draw_schedule
 from swarmtag_core.live.failsafes import input_timeout
 from swarmtag_core.live.messages import NO_EPISODE, Answer, Orders, Report, Tick, pack_array
 from swarmtag_core.live.sockets import Spoke
@@ -89,7 +89,7 @@ class Agent:
         heard = self._link.receive_through(pace.last_frame if pace else None, FRAME_PATIENCE)
         tick, orders = pace, self._ground.newest()
         if faults := self._faults:
-            tick = faults.carry_newest(TICKS, pace and faults.follow(pace))
+            tick = pace and faults.carry_tick(pace)
             heard, orders = faults.carry(STATE, heard), faults.carry_newest(ORDERS, orders)
 
         if faults and faults.dead:

@@ -1,6 +1,7 @@
 """What an agent knows of its autopilot: the newest of each thing that it has said."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from swarmtag_core import columns as col
 from swarmtag_core.firmware import FIRMWARES
 from swarmtag_core.firmware.interface import Firmware, Mode
 from swarmtag_core.frames import from_fix
+from swarmtag_core.live.failsafes import RoundTrip
 from swarmtag_core.live.messages import Tick
 from swarmtag_core.mavlink import Message, mav
 from swarmtag_core.mavlink.telemetry import read_state
@@ -27,6 +29,7 @@ HEARD = {
 }
 
 TEXT_CHUNK = 50  # characters
+PINGS_KEPT = 100
 COMPLAINTS_KEPT = 4
 COMPLAINT_LIFE = 120.0  # s
 ECHO_TOLERANCE = 1.0  # m
@@ -41,7 +44,8 @@ class Autopilot:
         self.mode: Mode | None = None
         self.parameters: dict[str, int | float] = {}
         self.time = 0.0  # s since it booted
-        self.round_trip = math.inf  # s, of the quickest answer to a ping
+        self.round_trip = RoundTrip()
+        self.pings: deque[int] = deque(maxlen=PINGS_KEPT)  # their stamps; others may ping it too
         self._complaints: dict[str, float] = {}  # warnings and errors, and when each was last said
         self._text = ""  # the start of the next
         self._attitude: Message = None
@@ -70,8 +74,8 @@ class Autopilot:
             case "STATUSTEXT" if message.severity <= mav.MAV_SEVERITY_WARNING:
                 self._note(message, now)
                 return
-            case "TIMESYNC" if message.tc1 and (seconds := now - message.ts1 / 1e9) >= 0:
-                self.round_trip = min(self.round_trip, seconds)
+            case "TIMESYNC" if message.tc1 and message.ts1 in self.pings:
+                self.round_trip.note(now - message.ts1 / 1e9)
                 return
             case _:
                 return

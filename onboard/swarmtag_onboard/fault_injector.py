@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from swarmtag_core.game.fault_schedule import CHANNELS, LOST, Schedule
+from swarmtag_core.game.fault_schedule import CHANNELS, LOST, TICKS, Schedule
 from swarmtag_core.live.messages import Tick
 
 
@@ -20,11 +20,16 @@ class FaultInjector:
     def dead(self) -> bool:
         return self._step is not None and bool(self._schedule.dead[self._step])
 
-    def follow(self, tick: Tick) -> Tick:
-        """Keep time by a tick as it was sent, and return it as the sensors made it."""
-        self._step = tick.step if tick.episode == self._episode else None
-        blind = self._step is not None and self._schedule.blind[self._step]
-        return msgspec.structs.replace(tick, contacts=b"") if blind else tick
+    def carry_tick(self, sent: Tick) -> Tick | None:
+        """Keep time by a tick as it is sent, and give the one that arrives now."""
+        self._step = sent.step if sent.episode == self._episode else None
+        if self._step is not None and self._schedule.blind[self._step]:
+            sent = msgspec.structs.replace(sent, contacts=b"")
+        if not (tick := self.carry_newest(TICKS, sent)):
+            return None
+        # Answers pace lockstep and are never held back, so add what the simulator would have seen.
+        round_trip = tick.round_trip + 2 * (sent.time - tick.time)
+        return msgspec.structs.replace(tick, round_trip=round_trip)
 
     def carry(self, channel: int, messages: list[Any]) -> list[Any]:
         """Take what is sent now, and give what arrives now. What is overtaken is lost."""

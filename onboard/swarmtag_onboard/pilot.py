@@ -14,7 +14,15 @@ from swarmtag_core import columns as col
 from swarmtag_core.firmware import parameters
 from swarmtag_core.firmware.interface import Firmware, Mode
 from swarmtag_core.frames import to_fix, wrap_angle
-from swarmtag_core.live.failsafes import FLY, LAND, Goal, choose_goal, input_timeout, respond
+from swarmtag_core.live.failsafes import (
+    FLY,
+    LAND,
+    Goal,
+    choose_goal,
+    input_timeout,
+    is_slow,
+    respond,
+)
 from swarmtag_core.live.messages import AgentPhase, Inference, Orders, Tick
 from swarmtag_core.mavlink import Message
 from swarmtag_core.mavlink.requests import Requests
@@ -95,8 +103,9 @@ class Pilot:
         if own is None:
             return self._stuck("connecting", "the autopilot gives no position yet")
 
-        if self._link_is_slow(orders):
-            self._out.append(self._requests.ping(self._now))
+        if self._link_is_slow(orders) or self._is_ping_due(tick, news.tick_age, orders):
+            self._out.append(ping := self._requests.ping(self._now))
+            autopilot.pings.append(ping.ts1)
 
         # Nothing is set, armed or commanded on a vehicle that the simulator is not driving.
         if not (self._vouched and autopilot.armed):
@@ -180,6 +189,8 @@ class Pilot:
         timeout = input_timeout(orders.scenario.clock.period)
         if news.tick_age > timeout:
             return "no word from the simulator"
+        if news.tick and is_slow(news.tick.round_trip, orders.scenario.clock.period):
+            return "the simulator's ticks come late"
         if self.autopilot.state_age(self._now) > timeout:
             return "the autopilot's state is stale"
         if self._link_is_slow(orders):
@@ -192,8 +203,15 @@ class Pilot:
         return "" if runner else "no model is loaded"
 
     def _link_is_slow(self, orders: Orders) -> bool:
-        """Stamps show when a link becomes late, but not that it was late from the first."""
-        return self.autopilot.round_trip > 2 * input_timeout(orders.scenario.clock.period)
+        """Stamps show only state that becomes late: not commands, nor a link that always was."""
+        return bool(is_slow(self.autopilot.round_trip.seconds, orders.scenario.clock.period))
+
+    def _is_ping_due(self, tick: Tick, tick_age: float, orders: Orders) -> bool:
+        """In play it goes by the step, so that a seed repeats however long staging took."""
+        if tick.step is None:
+            return self._is_due("ping")
+        steps = max(orders.scenario.clock.steps_in(RETRY), 1)
+        return not tick_age and (tick.step + self.vehicle) % steps == 0
 
     def _stage(self, firmware: Firmware, tick: Tick, orders: Orders, own: np.ndarray) -> AgentPhase:
         autopilot = self.autopilot

@@ -19,7 +19,7 @@ from swarmtag_core.game.fault_schedule import (
 )
 from swarmtag_core.game.observation import Observation, input_shapes
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
-from swarmtag_core.live.failsafes import FLY, HOLD_MODE, LAND, input_timeout, respond
+from swarmtag_core.live.failsafes import FLY, HOLD_MODE, LAND, input_timeout, is_slow, respond
 from swarmtag_sim.builtin import guidance
 from swarmtag_sim.referee import Referee
 
@@ -62,8 +62,10 @@ def trace(schedule: Schedule, scenario: Scenario) -> np.ndarray:
         return steps_since(np.diff(newest, prepend=-1) > 0)
 
     state, tick, orders = (newest_arrived(schedule.lateness[c]) for c in (STATE, TICKS, ORDERS))
-    age = np.maximum(np.arange(len(state)) - state, silence(tick)) * period
-    late = age > input_timeout(period)
+    steps = np.arange(len(state))
+    age = np.maximum(steps - state, silence(tick)) * period
+    tick_delay = (steps - silence(tick) - tick) * period
+    late = (age > input_timeout(period)) | is_slow(2 * tick_delay, period)
     flies = respond(late, ground_silence=silence(orders) * period) == FLY
     command = newest_arrived(schedule.lateness[COMMANDS], ~flies | (silence(tick) == 0))
     timed_out = silence(command) * period > command_timeout(scenario)

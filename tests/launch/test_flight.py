@@ -118,16 +118,19 @@ def test_each_fault_has_its_response_by_its_deadline(fly, write_model):
 
 def test_a_long_steady_delay_ends_in_hold_mode_even_for_a_new_agent(fly, write_model):
     faults = {
-        "link": [{"link": "autopilot", "delay": 2, "start": 6, "end": 26}],
+        "link": [
+            {"link": "autopilot", "delay": 2, "start": 6, "end": 26, "vehicles": [1, 2]},
+            {"link": "simulator", "delay": 0.6, "start": 6, "end": 26, "vehicles": [3]},
+        ],
         "kill": [{"vehicles": [2], "start": 7, "end": 9}],
     }
     model = write_model(CRUISE[:175])
-    flight = fly(sized(1, 1, 35, faults=faults), model, model)
-    for vehicle, problem in ((1, "stale"), (2, "too slowly")):
+    flight = fly(sized(1, 2, 35, faults=faults), model, model)
+    for vehicle, problem in ((1, "stale"), (2, "too slowly"), (3, "ticks come late")):
         assert flight.speed(vehicle, 6) > 5 > 0.5 > flight.speed(vehicle, 25)
         assert problem in flight.report(vehicle, 25).problem
         assert flight.report(vehicle, 34).decision
-    assert flight.last.failsafes == [1, 2]  # the kill erases none
+    assert flight.last.failsafes == [1, 2, 1]  # the kill erases none
     gap = flight.in_eval(model, model)[:126] - flight.states[:126]
     assert np.abs(gap[..., col.POSITION]).max() < 3
 

@@ -25,16 +25,21 @@ HARMLESS = {"HEARTBEAT", "TIMESYNC", mav.MAV_CMD_SET_MESSAGE_INTERVAL}
 class Bench:
     def __init__(self, policy):
         self.pilot, self.runner, self.now = Pilot(1), PolicyRunner(policy, PAPER, "red"), 0.0
+        self.answers = []  # to pings, each with the time at which it arrives
+        self.step("preflight", gps_error=30)  # sends the first ping, and vouches for nothing
 
-    def step(self, phase="play", mode="commanded", gps_error=0.0, attitude=(0, 0, 0), ping=0.0):
-        """Returns what the agent sends. The vehicle is armed only in play."""
+    def step(
+        self, phase="play", mode="commanded", gps_error=0.0, attitude=(0, 0, 0), delay=0.0, lag=0.0
+    ):
+        """Returns what the agent sends, which takes `delay` to arrive. `lag` is the round trip of
+        its ticks. The vehicle is armed only in play."""
         self.now += 0.2
         playing, milliseconds = phase == "play", round(self.now * 1000)
         state = [10, 20, -60 * playing, 0, 0, 0, *attitude, 0, 0, 0]
         gps = to_fix(SITE, 10 + gps_error, 20, state[2])
         said = [
             mav.MAVLink_heartbeat_message(2, 12, 128 * playing, custom_mode(mode), 4, 3),
-            mav.MAVLink_timesync_message(1, int((self.now - ping) * 1e9) - 1),
+            *(answer for at, answer in self.answers if at <= self.now),
             telemetry.attitude(state, milliseconds),
             telemetry.global_position([*state[:8], 0], milliseconds, SITE),
             mav.MAVLink_gps_raw_int_message(0, 3, *gps, 0, 0, 0, 0, 12),
@@ -43,12 +48,25 @@ class Bench:
                 for name, value, *_ in Px4().parameters(PAPER)
             ),
         ]
+        self.answers = [(at, answer) for at, answer in self.answers if at > self.now]
         for message in said:
             self.pilot.autopilot.hear(message, self.now)
         role, episode = ("in play", 0) if playing else ("waiting", -1)
-        tick = Tick(self.now, False, episode, role, SITE, to_fix(SITE, *state[:3]), 0.0, 0.2)
+        tick = Tick(
+            self.now, False, episode, role, SITE, to_fix(SITE, *state[:3]), 0.0, 0.2,
+            step=round(self.now * 5) if playing else None, round_trip=lag,
+        )  # fmt: skip
         orders = Orders(Direction(phase, 0), PAPER, "red", "", (10, 20, -60, 0))
-        return self.pilot.step(self.now, News(tick, 0.0, orders, 0.0), self.runner)
+        sent = self.pilot.step(self.now, News(tick, 0.0, orders, 0.0), self.runner)
+        self.answers += [
+            (self.now + delay + 0.01, mav.MAVLink_timesync_message(1, message.ts1))
+            for message in sent
+            if message.get_type() == "TIMESYNC"
+        ]
+        return sent
+
+    def phases(self, seconds, **given):
+        return [(self.step(**given), self.pilot.phase)[1] for _ in range(round(seconds * 5))]
 
 
 def kinds(messages):
@@ -114,15 +132,38 @@ def test_a_landing_that_the_operator_or_the_autopilot_began_is_not_fought(wild):
 
 def test_a_link_that_is_late_from_the_first_is_not_flown_on(wild):
     bench = Bench(wild)
-    sent = bench.step(ping=1.0) + bench.step(ping=1.0)
-    assert "TIMESYNC" in kinds(sent) and "SET_ATTITUDE_TARGET" not in kinds(sent)
-    assert (bench.pilot.phase, bench.pilot.problem) == (
-        "holding",
-        "the autopilot answers too slowly",
-    )
-    assert {"SET_ATTITUDE_TARGET", "TIMESYNC"} & kinds(bench.step(ping=0.8)) == {
-        "SET_ATTITUDE_TARGET"
-    }
+    bench.pilot = Pilot(1)
+    assert set(bench.phases(5, delay=0.9)) == {"holding"}
+    assert bench.pilot.problem == "the autopilot answers too slowly"
+    assert bench.phases(1, delay=0.7)[-1] == "playing"
+
+
+@pytest.mark.parametrize("delay", [0.9, 2, 5])
+@pytest.mark.parametrize("onset", [2, 2.2, 2.4, 2.6, 2.8])
+def test_commands_that_become_late_in_flight_end_in_hold_mode_and_then_landing(wild, delay, onset):
+    bench = Bench(wild)
+    assert set(bench.phases(onset)) == {"playing"}
+    assert bench.phases(2.2 + delay, delay=delay)[-1] == "holding"
+    assert set(bench.phases(29, delay=delay)) == {"holding"}
+    assert bench.phases(2, delay=delay)[-1] == "landing"
+    assert bench.pilot.failsafes == 1
+
+
+def test_a_short_delay_lost_pings_a_stall_and_others_pings_are_no_fault(wild):
+    bench = Bench(wild)
+    phases = bench.phases(5, delay=0.7) + bench.phases(5, delay=math.inf) + bench.phases(2)
+    phases += bench.phases(1, delay=1.5) + bench.phases(3)
+    bench.answers += [(0, mav.MAVLink_timesync_message(1, 0))] * 3
+    phases += bench.phases(0.2, delay=math.inf)
+    assert (set(phases), bench.pilot.failsafes) == ({"playing"}, 0)
+
+
+def test_ticks_that_are_steadily_late_are_not_flown_on(wild):
+    bench = Bench(wild)
+    assert set(bench.phases(2, lag=0.8)) == {"playing"}
+    assert set(bench.phases(2, lag=1.0)) == {"holding"}
+    assert bench.pilot.problem == "the simulator's ticks come late"
+    assert (set(bench.phases(2)), bench.pilot.failsafes) == ({"playing"}, 1)
 
 
 def test_state_is_as_old_as_its_stamp_says_however_late_it_is_read():

@@ -4,6 +4,7 @@ The agent applies this to numbers, and the batched environment to arrays of them
 station applies it to a vehicle that has no agent.
 """
 
+import math
 from typing import Any, Literal
 
 from swarmtag_core.live.messages import Direction, Role
@@ -22,6 +23,21 @@ Goal = Literal["stage", "play", "hold", "land"]  # the last two are the autopilo
 def input_timeout(period: float) -> float:
     """The age beyond which a tick or the autopilot's state sets off a failsafe."""
     return period + GRACE
+
+
+def is_slow(round_trip: Any, period: float) -> Any:
+    """Whether a link that still delivers takes too long, there and back, to be flown on."""
+    return round_trip > 2 * input_timeout(period)
+
+
+class RoundTrip:
+    """The quicker of a link's last two, as one slow answer may only mean that a reader stalled."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self.seconds = self._last = seconds
+
+    def note(self, seconds: float) -> None:
+        self.seconds, self._last = min(seconds, self._last), seconds
 
 
 def respond(failing: Any = False, failing_for: Any = 0.0, ground_silence: Any = 0.0) -> Any:

@@ -73,6 +73,7 @@ class Tick(Wire, frozen=True):
     last_frame: int | None = None  # in lockstep, the built-in autopilot's last MAVLink sequence
     step: int | None = None  # of play, while play runs
     extras: dict[str, bytes] = {}  # a model's optional inputs, each [slots, columns]
+    round_trip: float = 0.0  # s by which this agent's answers trail the ticks
 
     def __post_init__(self) -> None:
         if len(self.contacts) % (4 * col.CONTACT_SIZE):

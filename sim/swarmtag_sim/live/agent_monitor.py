@@ -3,6 +3,9 @@
 import time
 from collections.abc import Callable, Iterable
 
+from msgspec.structs import replace
+
+from swarmtag_core.live.failsafes import RoundTrip
 from swarmtag_core.live.messages import Answer, Tick
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.live.sockets import Hub
@@ -16,6 +19,7 @@ class AgentMonitor:
         self.missed = {instance.vehicle: 0 for instance in plan.instances}  # decisions
         self.failsafes = dict.fromkeys(self.missed, 0)
         self._failsafes_told = dict.fromkeys(self.missed, 0)
+        self._round_trips = {vehicle: RoundTrip(0.0) for vehicle in self.missed}
         self.dropped: set[int] = set()  # ever
         self._hub = Hub(plan.simulator_address, Answer, plan.keys)
         self._present: set[int] = set()  # those whose answers are awaited
@@ -25,7 +29,8 @@ class AgentMonitor:
     def call(self, ticks: Iterable[Tick]) -> None:
         self._answers = {}
         for vehicle, tick in zip(self.missed, ticks, strict=True):
-            self._ticks[vehicle] = tick
+            round_trip = self._round_trips[vehicle].seconds
+            self._ticks[vehicle] = replace(tick, round_trip=round_trip) if round_trip else tick
             self._send(vehicle)
 
     def gather(self, deadline: float) -> bool:
@@ -37,6 +42,7 @@ class AgentMonitor:
                     self._count_failsafes(vehicle, answer.failsafes)
                     if answer.dropped:
                         self.dropped.add(vehicle)
+                    self._round_trips[vehicle].note(self._ticks[vehicle].time - answer.time)
                     if answer.time == self._ticks[vehicle].time:
                         self._answers[vehicle] = answer
             if len(self._answers) >= len(self._present) and not self._awaited():
