@@ -65,6 +65,10 @@ class Agent:
         """Frames from the autopilot so far."""
         return self._link.heard
 
+    @property
+    def _period(self) -> float:
+        return self._orders.scenario.clock.period if self._orders else IDLE_WAKE
+
     def run(self) -> NoReturn:
         threading.Thread(target=exit_on_hang, args=(lambda: self._runner,), daemon=True).start()
         while True:
@@ -77,15 +81,14 @@ class Agent:
     def _time_to_deadline(self) -> float:
         """Until a silence of the simulator or of the autopilot would set off a failsafe."""
         now = self._clock.now
-        period = self._orders.scenario.clock.period if self._orders else IDLE_WAKE
         ages = (now - self._tick_at, self._pilot.autopilot.state_age(now))
-        ahead = (input_timeout(period) - age for age in ages)
+        ahead = (input_timeout(self._period) - age for age in ages)
         return min((seconds + 0.005 for seconds in ahead if seconds >= 0), default=IDLE_WAKE)
 
     def step(self) -> None:
         """Deal with all that has arrived."""
         pace = self._next_tick()
-        self._clock.advance(time.monotonic(), pace)
+        self._clock.advance(time.monotonic(), pace, self._period)
         heard = self._link.receive_through(pace.last_frame if pace else None, FRAME_PATIENCE)
         tick, orders = pace, self._ground.newest()
         if faults := self._faults:

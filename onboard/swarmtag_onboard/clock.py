@@ -15,22 +15,25 @@ class VehicleClock:
         self.now = 0.0
         self._wall = wall
         self._lockstep = False
-        self._simulated = 0.0
+        self._simulated = self._ticked = 0.0
         self._autopilot_offset = 0.0
         self._lead = 0.0  # over the simulator's time, at the last tick
         self._quickest = math.inf  # the least by which this clock has led a stamp on arrival
 
-    def advance(self, wall: float, tick: Tick | None) -> None:
-        """Take the wall clock, and a tick if a new one has come."""
+    def advance(self, wall: float, tick: Tick | None, period: float) -> None:
+        """Take the wall clock, and a tick if a new one has come. Ticks are `period` apart."""
         if not self._lockstep:
             self.now += wall - self._wall
         elif tick:
+            if tick.time - self._ticked > 1.5 * period:
+                # Lockstep ran on without this agent, so its last stamps were ahead of its clock.
+                self.forget_stamps()
             self._reach(tick.time)
         if tick and not self._lockstep:
             self._lockstep, self._simulated = tick.lockstep, tick.time
         if tick:  # time that the simulator loses is lost to its autopilots too
             self._quickest += max(self.now - tick.time - self._lead, 0.0)
-            self._lead = self.now - tick.time
+            self._lead, self._ticked = self.now - tick.time, tick.time
         self._wall = wall
 
     def date(self, stamp: float) -> float:

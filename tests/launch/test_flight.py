@@ -207,7 +207,7 @@ def test_a_restarted_agent_rejoins_and_one_that_was_out_stays_out(fly, cli, writ
         if seconds == 16:
             flight.await_agents(hub)
         if 16 <= seconds < 22:
-            time.sleep(0.05)  # lockstep waits for an agent only once it has answered
+            time.sleep(0.1)  # lockstep waits for an agent only once it has answered
 
     # Blue climbs out through the ceiling. One of its team is left behind, to keep the match going.
     scenario = sized(1, 2, 30, arena={"radius": 1500, "ceiling": 100})

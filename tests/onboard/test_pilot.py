@@ -168,9 +168,9 @@ def test_ticks_that_are_steadily_late_are_not_flown_on(wild):
 
 def test_state_is_as_old_as_its_stamp_says_however_late_it_is_read():
     clock = VehicleClock(100.0)
-    clock.advance(100.2, None)
+    clock.advance(100.2, None, 0.2)
     assert clock.date(7.2) == pytest.approx(clock.now)
-    clock.advance(102.2, None)  # a stall, in which the buffer kept only the first half second
+    clock.advance(102.2, None, 0.2)  # a stall, in which the buffer kept only the first half second
     assert clock.now - clock.date(7.7) == pytest.approx(1.5)
 
 
@@ -178,9 +178,20 @@ def test_a_steady_delay_stays_in_the_age_but_a_slow_simulator_does_not():
     clock = VehicleClock(0.0)
 
     def age(wall, simulated, stamp):
-        clock.advance(wall, Tick(simulated, False, 0, "in play", SITE, SITE))
+        clock.advance(wall, Tick(simulated, False, 0, "in play", SITE, SITE), 1)
         return clock.now - clock.date(stamp)
 
     assert [age(1.5 * t, t, 40 + t) for t in range(9)] == pytest.approx([0] * 9)
     assert [age(4 + t, t, 38 + t) for t in range(11, 20)] == pytest.approx([2] * 9)
     assert age(24, 20, 60) == pytest.approx(0)
+
+
+def test_state_that_ran_ahead_while_lockstep_did_not_wait_makes_no_later_state_stale():
+    clock = VehicleClock(0.0)
+
+    def age(simulated, stamp):
+        clock.advance(0.0, Tick(simulated, True, 0, "in play", SITE, SITE), 0.2)
+        return clock.now - clock.date(stamp)
+
+    age(16.8, 20.6)  # a restarted agent, which is not awaited until it has answered
+    assert [age(20.8, 20.8), age(21, 21), age(21.2, 21)] == pytest.approx([0, 0, 0.2])
