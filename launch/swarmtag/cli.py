@@ -1,5 +1,7 @@
 """The `swarmtag` command. Each subcommand is a public function, with its arguments and its help."""
 
+import atexit
+import gc
 import json
 import signal
 import sys
@@ -24,6 +26,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         # SIGTERM unwinds like Ctrl-C, so that whatever was started is ended in order.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        atexit.register(gc.freeze)  # or Python spends most of a second on torch's objects at exit
         warnings.simplefilter("always", SwarmtagWarning)
         warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
         try:

@@ -152,4 +152,5 @@ def export(
     with quick_imports():
         from swarmtag_models.training.folder import export_run
 
-    return ModelFile(path, export_run(Path(folder), team, path).card.provenance["samples"])
+        policy = export_run(Path(folder), team, path)  # which imports the task and the exporter
+    return ModelFile(path, policy.card.provenance["samples"])
