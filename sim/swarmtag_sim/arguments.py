@@ -8,7 +8,8 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from swarmtag_core.errors import InputError, suggest
-from swarmtag_core.game.scenario import Scenario, load_scenario
+from swarmtag_core.game.scenario import Scenario
+from swarmtag_sim.scenarios import load_scenario
 
 if TYPE_CHECKING:
     import numpy as np

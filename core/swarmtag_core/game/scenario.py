@@ -11,6 +11,7 @@ from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import replace
 
 from swarmtag_core.errors import InputError, suggest
+from swarmtag_core.game.airframe_tables import followed, lay_airframe
 from swarmtag_core.game.faults import FOREVER, Chance, Delay, Fault, Faults, WindSpeed
 from swarmtag_core.storage.settings import Settings, Table, convert, merge, read_table
 from swarmtag_core.storage.versioned import (
@@ -135,8 +136,8 @@ class Tag(Settings, frozen=True):
     hold: Positive  # s of holding that make a tag
 
 
-class Airframe(Settings, frozen=True):
-    """An X quadrotor."""
+class Airframe(Settings, frozen=True, omit_defaults=True):
+    """An X quadrotor, or a JSBSim file and the figures of the X quadrotor that is most like it."""
 
     mass: Positive  # kg
     inertia: tuple[Positive, Positive, Positive]  # kg m2, about roll, pitch and yaw
@@ -146,6 +147,17 @@ class Airframe(Settings, frozen=True):
     motor_lag: Annotated[float, Meta(gt=0, le=1)]  # s
     drag: Margin  # N per (m/s)2 of airspeed
     rate_gain: tuple[Gain, Gain, Gain]  # angular acceleration per rate error: 1 / rate lag
+    file: str = ""
+    sha256: str = ""  # of the file's vehicle, once the figures have been measured on it
+
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.sha256 or not self.file)
+
+    @property
+    def portable(self) -> "Airframe":
+        """Without the path, which holds on one machine only."""
+        return replace(self, file="")
 
     @property
     def weight(self) -> float:
@@ -298,10 +310,12 @@ class Scenario(Settings, frozen=True):
                 f"arena.radius ({self.arena.radius:g}). Use fewer, or a larger arena such as "
                 "that of the scenario 'large'."
             )
-        if team.limits.max_thrust * (hover := self.airframe_of(name).hover_throttle) > 1:
+        airframe, table = self.airframe_of(name), self.airframe_table(name)
+        if airframe.is_measured and team.limits.max_thrust * airframe.hover_throttle > 1:
+            mend = f"the thrust in {airframe.file}" if airframe.file else f"{table}.rotor_thrust"
             raise ValueError(
                 f"{name}.limits.max_thrust is {team.limits.max_thrust:g} x weight, but the rotors "
-                f"give {1 / hover:.2f}. Raise {self.airframe_table(name)}.rotor_thrust."
+                f"give {1 / airframe.hover_throttle:.2f}. Raise {mend}."
             )
 
     @property
@@ -352,7 +366,12 @@ class Scenario(Settings, frozen=True):
         return msgspec.toml.encode(self).decode()
 
     def digest(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()
+        teams = {
+            name: replace(team, airframe=team.airframe and team.airframe.portable)
+            for name, team in zip(TEAMS, (self.red, self.blue), strict=True)
+        }
+        portable = replace(self, airframe=self.airframe.portable, **teams)
+        return hashlib.sha256(msgspec.json.encode(portable)).hexdigest()
 
     def changed(self, **tables: object) -> "Scenario":
         """A checked copy, as in `paper.changed(tag={"range": 30}, red={"size": 2})`."""
@@ -366,11 +385,11 @@ def load_scenario(
     """Read a shipped scenario or a TOML file, under `teams`, such as "8v16", and under `rules`."""
     if isinstance(source, Scenario):
         return source.changed(**merge(team_sizes(teams) if teams else {}, rules or {}))
-    changes = read_table(find_file(source, SHIPPED, "scenario"), FORMAT)
+    changes = read_table(path := find_file(source, SHIPPED, "scenario"), FORMAT)
     for name in (*changes, *(rules or ())):
         if name not in (known := (*Scenario.__struct_encode_fields__, *SHARED)):
             raise InputError(f"{source}: unknown field '{name}'. {suggest(name, known)}")
-    table = _lay_over(_per_team(read_table(SHIPPED["paper"], FORMAT)), changes)
+    table = _lay_over(_per_team(read_table(SHIPPED["paper"], FORMAT)), changes, path.parent)
     if teams is not None:
         table = merge(table, team_sizes(teams))
     if rules:
@@ -378,17 +397,17 @@ def load_scenario(
     return convert(table, Scenario, source)
 
 
-def _lay_over(whole: Table, changes: Table) -> Table:
+def _lay_over(whole: Table, changes: Table, folder: Path = Path()) -> Table:
     """A team's own airframe starts as the shared one, and follows every change to that."""
     changes = _per_team(changes)
-    merged = merge(whole, changes)
+    merged, shared = merge(whole, changes), changes.get("airframe", {})
+    merged["airframe"] = lay_airframe(whole["airframe"], shared, "airframe", folder)
     for name in TEAMS:
         if isinstance(team := merged[name], dict) and isinstance(team.get("airframe"), dict):
-            before = {"airframe": whole[name].get("airframe") or whole["airframe"]}
-            shared, own = (
-                {"airframe": table.get("airframe", {})} for table in (changes, changes[name])
-            )
-            merged[name] = team | merge(merge(before, shared), own)
+            airframe = whole[name].get("airframe") or whole["airframe"]
+            for given in (followed(airframe, shared), changes[name].get("airframe", {})):
+                airframe = lay_airframe(airframe, given, f"{name}.airframe", folder)
+            merged[name] = team | {"airframe": airframe}
     return merged
 
 

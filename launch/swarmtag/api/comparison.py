@@ -24,9 +24,10 @@ from swarmtag.api.evaluation import evaluate
 from swarmtag.api.matches import match
 from swarmtag.api.results import Outcome, Rows, even_rows
 from swarmtag_core.game.declaration import Declaration, in_words
-from swarmtag_core.game.scenario import Physics, TeamName, load_scenario
+from swarmtag_core.game.scenario import Physics, TeamName
 from swarmtag_core.storage.files import write_json, write_whole
 from swarmtag_core.storage.folders import new_folder
+from swarmtag_sim.scenarios import load_scenario
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

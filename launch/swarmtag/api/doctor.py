@@ -13,9 +13,9 @@ from swarmtag.api.entry_points import About, optional_path, public
 from swarmtag.api.results import Outcome, Rows
 from swarmtag_core.errors import RunError, SwarmtagError, printable
 from swarmtag_core.findings import Finding
-from swarmtag_core.game.scenario import load_scenario
 from swarmtag_core.live.plan import AutopilotName
 from swarmtag_core.storage.folders import make_folder
+from swarmtag_sim.scenarios import load_scenario
 
 type Autopilots = Annotated[
     Sequence[AutopilotName], About("Default: builtin, and each firmware that is found.")

@@ -17,8 +17,9 @@ from swarmtag.api.arguments import (
 from swarmtag.api.entry_points import About, optional_path, public
 from swarmtag.api.expectations import OF_ANY_RUN, check_expectations, read_expectations
 from swarmtag.api.results import Result, keeping
-from swarmtag_core.game.scenario import TeamName, load_scenario
+from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.storage.folders import new_folder
+from swarmtag_sim.scenarios import load_scenario
 
 
 @public

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from swarmtag.api.arguments import Opponent, PhysicsName, ScenarioSource, Teams
 from swarmtag.api.entry_points import About, public
 from swarmtag_core.errors import InputError
-from swarmtag_core.game import scenario as scenarios
+from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_models.compute.extras import require_extra
+from swarmtag_sim import scenarios
 
 if TYPE_CHECKING:
     from swarmtag_models.team_env.vector import TeamVectorEnv
@@ -16,7 +17,7 @@ MAX_VEHICLES = 20_000  # in all arenas, as in a recipe
 
 
 @public
-def load_scenario(scenario: ScenarioSource = "paper", *, teams: Teams = None) -> scenarios.Scenario:
+def load_scenario(scenario: ScenarioSource = "paper", *, teams: Teams = None) -> Scenario:
     """Check a scenario and give it whole. Printed, it is TOML."""
     from swarmtag_sim.physics.stability import check_airframe
 
@@ -29,7 +30,7 @@ def vector_env(
     scenario: ScenarioSource = "paper",
     *,
     arenas: Annotated[int, About("Matches played at once.", "N", (1, MAX_VEHICLES // 2))] = 64,
-    team: Annotated[scenarios.TeamName, About("The team that learns.")] = "red",
+    team: Annotated[TeamName, About("The team that learns.")] = "red",
     opponent: Opponent = None,
     teams: Teams = None,
     physics: PhysicsName = "jsbsim",

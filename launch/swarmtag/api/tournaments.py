@@ -10,7 +10,7 @@ from swarmtag.api.arguments import AnyPath, PhysicsName, ScenarioSource, Seed, T
 from swarmtag.api.entry_points import About, optional_path, public
 from swarmtag.api.results import Outcome, Rows, keeping
 from swarmtag_core.game.declaration import Declaration
-from swarmtag_core.game.scenario import load_scenario
+from swarmtag_sim.scenarios import load_scenario
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -11,9 +11,10 @@ from swarmtag.api.arguments import AnyPath, Ray, ScenarioSource, Seed, Teams, Wo
 from swarmtag.api.entry_points import About, optional_path, public
 from swarmtag.api.results import Outcome, Rows, even_rows
 from swarmtag_core.errors import InputError
-from swarmtag_core.game.scenario import TEAMS, Physics, TeamName, load_scenario
+from swarmtag_core.game.scenario import TEAMS, Physics, TeamName
 from swarmtag_models.compute.extras import require_extra
 from swarmtag_models.compute.imports import quick_imports
+from swarmtag_sim.scenarios import load_scenario
 
 LEARNERS = (
     "cb-mappo, cb-mappo-sampled, mappo, mappo-shared, ippo, module:Learner or a frozen POLICY."

@@ -12,11 +12,12 @@ from swarmtag.live.run_folder import RunFolder
 from swarmtag.terminal.console import say, warn
 from swarmtag.terminal.replay_offer import replay_offer
 from swarmtag.terminal.scoreboard import scoreboard
-from swarmtag_core.game.scenario import TEAMS, load_scenario
+from swarmtag_core.game.scenario import TEAMS
 from swarmtag_core.live.fleet import Fleet, load_fleet
 from swarmtag_core.live.plan import EXTERNAL
 from swarmtag_core.storage.folders import new_folder
 from swarmtag_models.policies import SHIPPED, choose_policies, load_policy, policy_path
+from swarmtag_sim.scenarios import load_scenario
 from swarmtag_sim.tasks import declare
 
 

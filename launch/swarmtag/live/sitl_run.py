@@ -18,12 +18,12 @@ from swarmtag.terminal.scoreboard import open_browser
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, RunError, SwarmtagError, SwarmtagWarning
 from swarmtag_core.frames import SITE_LATITUDE, SITE_LONGITUDE
-from swarmtag_core.game.scenario import load_scenario
 from swarmtag_core.game.start import parking_states
 from swarmtag_core.live.fleet import Fleet, load_fleet
 from swarmtag_core.live.plan import Plan, SitlChoices, addresses
 from swarmtag_core.storage.files import write_json
 from swarmtag_core.storage.folders import new_folder
+from swarmtag_sim.scenarios import load_scenario
 
 SPEEDS = (0.01, 1000)
 

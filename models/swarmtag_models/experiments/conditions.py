@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from swarmtag_core.errors import InputError
-from swarmtag_core.game.scenario import TEAMS, load_scenario
+from swarmtag_core.game.scenario import TEAMS
 from swarmtag_core.plugins import is_bare_name, is_plugin
 from swarmtag_core.storage.files import explained
 from swarmtag_core.storage.folders import make_folder
@@ -19,6 +19,7 @@ from swarmtag_models.training.loop import train
 from swarmtag_models.training.metrics import Line
 from swarmtag_models.training.run import Run
 from swarmtag_sim.physics import Physics
+from swarmtag_sim.scenarios import load_scenario
 
 FORMAT = 1
 

@@ -14,13 +14,14 @@ from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.results import versions
-from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName, load_scenario
+from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.game.start import start_states
 from swarmtag_core.policy.model import CARD_KEY, FORMAT, SELF_TEST_TOLERANCE, Card, Example, Policy
 from swarmtag_core.storage.files import write_whole
 from swarmtag_models.export.checks import Inputs, agree, check_module, run
 from swarmtag_models.export.extras import example_extras, trained_slots
 from swarmtag_models.export.graphs import PLAIN, captured_graph, check_size, traced_graph
+from swarmtag_sim.scenarios import load_scenario
 
 EXAMPLE_CONTACTS = (0, 1, 5)
 ROWS = 11  # of the batch that is tried: the length of no other axis, so that none passes for it
@@ -56,7 +57,7 @@ def export_policy(
     card = Card(
         format=FORMAT,
         decision_rate=scenario.clock.decision_rate if scenario else None,
-        airframe=msgspec.to_builtins(scenario.airframe_of(team)) if scenario else None,
+        airframe=msgspec.to_builtins(scenario.airframe_of(team).portable) if scenario else None,
         limits=msgspec.to_builtins(scenario.team(team).limits) if scenario else None,
         provenance={"versions": versions("torch", "onnx"), **(provenance or {})},
         examples=[_example(module, setting, team, count, count) for count in EXAMPLE_CONTACTS],

@@ -13,7 +13,7 @@ import torch
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.faults import Faults
 from swarmtag_core.game.scenario import SHIPPED as SCENARIOS
-from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName, load_scenario
+from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.plugins import is_bare_name, is_plugin, load_plugin
 from swarmtag_core.storage.settings import Settings
 from swarmtag_models.actor import Actor
@@ -24,6 +24,7 @@ from swarmtag_models.learning.ppo import CbMappo, Ippo, Mappo, SampledCbMappo, S
 from swarmtag_models.policies import SHIPPED, load_policy
 from swarmtag_models.recipe import Recipe, default_recipe
 from swarmtag_sim.physics import Physics
+from swarmtag_sim.scenarios import load_scenario
 from swarmtag_sim.tasks import senses_warnings
 from swarmtag_sim.tasks.declaring import default_weights
 

@@ -1,5 +1,6 @@
 """Turns an airframe's figures into JSBSim aircraft, and loads them. JSBSim works in feet."""
 
+import math
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,10 +13,20 @@ from swarmtag_core.game.scenario import Airframe
 POUND_FORCE = 4.4482216152605  # N
 SLUG = POUND_FORCE / FOOT  # kg
 
-# Parts of JSBSim that have nothing to do for a quadrotor whose forces are all external.
-IDLE_MODELS = ("Input", "Atmosphere", "Propulsion", "Aerodynamics", "BuoyantForces", "Output")
+# Parts of JSBSim that have nothing to do. The air is that of sea level at every height.
+IDLE_MODELS = ("Input", "Atmosphere", "BuoyantForces", "Output")
+POWERED_MODELS = ("Propulsion", "Aerodynamics", "MassBalance")  # idle where all forces are external
 
-AXES = {"roll": ("p", (1, 0, 0)), "pitch": ("q", (0, 1, 0)), "yaw": ("r", (0, 0, 1))}
+# Forward, right and the sense of its yaw torque, in the order of both firmwares' X frame.
+ROTORS = ((1, 1, 1), (-1, -1, 1), (1, -1, -1), (-1, 1, -1))
+LEG_FREQUENCY, LEG_DAMPING = 35.0, 0.7  # rad/s: soft enough for steps of 5 ms
+
+RATE_INPUTS = "".join(
+    f"<property>command/{name}</property>" for name in (*"pqr", "extra-thrust", "quickness")
+)
+ROTOR_INPUTS = "".join(f"<property>command/rotor-{n}</property>" for n in range(len(ROTORS)))
+NO_AERODYNAMICS = '<aerodynamics> <axis name="DRAG"/> <axis name="ROLL"/> </aerodynamics>'
+AXES = {"roll": (1, 0, 0), "pitch": (0, 1, 0), "yaw": (0, 0, 1)}
 
 
 def lumped_aircraft(airframe: Airframe) -> str:
@@ -24,19 +35,7 @@ def lumped_aircraft(airframe: Airframe) -> str:
     It takes `command/{p,q,r}` in rad/s, `command/extra-thrust` in weights beyond one, and
     `command/quickness`, a factor on the rate gains.
     """
-    moments = "".join(
-        moment(
-            name,
-            direction,
-            f"""<product>
-              <value>{gain * inertia / (POUND_FORCE * FOOT)}</value> <p>command/quickness</p>
-              <difference> <p>command/{rate}</p> <p>velocities/{rate}-rad_sec</p> </difference>
-            </product>""",
-        )
-        for (name, (rate, direction)), gain, inertia in zip(
-            AXES.items(), airframe.rate_gain, airframe.inertia, strict=True
-        )
-    )
+    moments = "".join(map(moment, AXES, AXES.values(), rate_loop(airframe), strict=True))
     thrust = force(
         "thrust",
         "BODY",
@@ -47,15 +46,67 @@ def lumped_aircraft(airframe: Airframe) -> str:
         </product>""",
     )
     # A reset zeroes the lag filter, which must then mean a hover.
-    controls = f"""
-      <property>command/p</property> <property>command/q</property> <property>command/r</property>
-      <property>command/extra-thrust</property> <property>command/quickness</property>
+    controls = f"""{RATE_INPUTS}
       <channel name="motors">
         <lag_filter name="motors/extra-thrust">
           <input>command/extra-thrust</input> <c1>{1 / airframe.motor_lag}</c1>
         </lag_filter>
       </channel>"""
     return aircraft(airframe, controls, thrust + moments)
+
+
+def rate_loop(airframe: Airframe) -> list[str]:
+    """The foot-pounds that the autopilot asks for about each axis."""
+    return [
+        f"""<product>
+          <value>{gain * inertia / (POUND_FORCE * FOOT)}</value> <p>command/quickness</p>
+          <difference> <p>command/{rate}</p> <p>velocities/{rate}-rad_sec</p> </difference>
+        </product>"""
+        for rate, gain, inertia in zip("pqr", airframe.rate_gain, airframe.inertia, strict=True)
+    ]
+
+
+def four_rotor_aircraft(airframe: Airframe) -> str:
+    """It takes `command/rotor-N` in pounds of thrust."""
+    reach = airframe.arm / math.sqrt(2)
+    lags = thrusts = ""
+    torque = {1: "", -1: ""}
+    for n, (forward, right, sense) in enumerate(ROTORS):
+        lags += f"""<lag_filter name="motors/rotor-{n}">
+          <input>command/rotor-{n}</input> <c1>{1 / airframe.motor_lag}</c1>
+        </lag_filter>"""
+        pounds = f"<p>motors/rotor-{n}</p>"
+        thrusts += force(f"rotor-{n}", "BODY", (0, 0, -1), pounds, forward * reach, right * reach)
+        torque[sense] += pounds
+    yaw = f"""<product>
+      <value>{airframe.rotor_torque_ratio / FOOT}</value>
+      <difference> <sum>{torque[1]}</sum> {torque[-1]} </difference>
+    </product>"""
+    controls = f'{ROTOR_INPUTS}<channel name="motors">{lags}</channel>'
+    return aircraft(airframe, controls, thrusts + moment("yaw", (0, 0, 1), yaw), legs(airframe))
+
+
+def stance(airframe: Airframe) -> float:
+    """How far out the feet are: so far that any body rocks on them about as fast as it bounces."""
+    return 1.4 * math.sqrt(min(airframe.inertia[:2]) / airframe.mass)
+
+
+def legs(airframe: Airframe, centre: tuple[float, float, float] = (0, 0, 0)) -> str:
+    """Around a centre of gravity in the structural frame."""
+    out, load_per_leg, (x, y, z) = stance(airframe), airframe.mass / len(ROTORS), centre
+    return "".join(
+        f"""<contact type="STRUCTURE" name="leg-{n}">
+          <location unit="M">
+            <x>{x - forward * out}</x> <y>{y + right * out}</y> <z>{z - out / 2}</z>
+          </location>
+          <static_friction>1.0</static_friction> <dynamic_friction>0.8</dynamic_friction>
+          <spring_coeff unit="N/M">{load_per_leg * LEG_FREQUENCY**2}</spring_coeff>
+          <damping_coeff unit="N/M/SEC">
+            {load_per_leg * 2 * LEG_DAMPING * LEG_FREQUENCY}
+          </damping_coeff>
+        </contact>"""
+        for n, (forward, right, _) in enumerate(ROTORS)
+    )
 
 
 def aircraft(airframe: Airframe, controls: str, reactions: str, contacts: str = "") -> str:
@@ -71,8 +122,7 @@ def aircraft(airframe: Airframe, controls: str, reactions: str, contacts: str = 
         </product>""",
     )
     # Only turbulence reads the span, and its filters would diverge with a short one.
-    return f"""<?xml version="1.0"?>
-    <fdm_config name="quadrotor" version="2.0" release="PRODUCTION">
+    body = f"""
       <metrics>
         <wingarea unit="FT2">1</wingarea> <wingspan unit="FT">30</wingspan>
         <chord unit="FT">1</chord>
@@ -82,10 +132,17 @@ def aircraft(airframe: Airframe, controls: str, reactions: str, contacts: str = 
         <izz unit="SLUG*FT2">{yaw}</izz> <emptywt unit="KG">{airframe.mass}</emptywt>
         <location name="CG" unit="M"> <x>0</x> <y>0</y> <z>0</z> </location>
       </mass_balance>
-      <ground_reactions>{contacts}</ground_reactions>
       <external_reactions>{drag}{reactions}</external_reactions>
+      {NO_AERODYNAMICS}"""
+    return whole_aircraft(body, controls, contacts)
+
+
+def whole_aircraft(body: str, controls: str = "", contacts: str = "") -> str:
+    return f"""<?xml version="1.0"?>
+    <fdm_config name="quadrotor" version="2.0" release="PRODUCTION">
+      {body}
+      <ground_reactions>{contacts}</ground_reactions>
       <flight_control name="controls">{controls}</flight_control>
-      <aerodynamics> <axis name="DRAG"/> <axis name="ROLL"/> </aerodynamics>
     </fdm_config>"""
 
 
@@ -116,14 +173,17 @@ def _direction(direction: tuple[float, float, float]) -> str:
     return "<direction> <x>{}</x> <y>{}</y> <z>{}</z> </direction>".format(*direction)
 
 
-def load(xml: str, count: int, step: float, grounded: bool = False) -> Iterator[jsbsim.FGFDMExec]:
+def load(
+    xml: str, count: int, step: float, grounded: bool = False, powered: bool = False
+) -> Iterator[jsbsim.FGFDMExec]:
     """`count` silent instances at the site, each of which runs `step` seconds at a time.
 
-    Only `grounded` ones feel the ground.
+    Only `grounded` ones feel the ground, and only `powered` ones have engines.
     """
     # A Python logger would serve one thread only, and crash the interpreter when that thread ends.
     # So JSBSim is given nothing to say: no debugging, and aerodynamic axes that it need not guess.
     jsbsim.FGJSBBase().debug_lvl = 0
+    idle = IDLE_MODELS + POWERED_MODELS * (not powered) + ("GroundReactions",) * (not grounded)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "quadrotor.xml").write_text(xml)
         for _ in range(count):
@@ -132,6 +192,6 @@ def load(xml: str, count: int, step: float, grounded: bool = False) -> Iterator[
             fdm.load_model_with_paths("quadrotor", folder, folder, folder, False)
             fdm["ic/lat-geod-deg"], fdm["ic/long-gc-deg"] = SITE_LATITUDE, SITE_LONGITUDE
             fdm.run_ic()
-            for model in IDLE_MODELS if grounded else (*IDLE_MODELS, "GroundReactions"):
+            for model in idle:
                 fdm[f"simulation/models/FG{model}/enabled"] = 0
             yield fdm

@@ -1,4 +1,4 @@
-"""A fleet of lumped quadrotors, one JSBSim instance each."""
+"""A fleet of vehicles with a rate loop, one JSBSim instance each."""
 
 import math
 from array import array
@@ -13,7 +13,9 @@ from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
 from swarmtag_core.frames import FOOT, wrap_angle
 from swarmtag_core.game.scenario import Airframe, Scenario
+from swarmtag_sim.physics import rig
 from swarmtag_sim.physics.aircraft import load, lumped_aircraft
+from swarmtag_sim.physics.multirotor import open_multirotor
 from swarmtag_sim.physics.stability import diverged, top_speed
 from swarmtag_sim.physics.weather import GUST_STEP, TURBULENCE, Draw, draw_gusts
 
@@ -22,6 +24,7 @@ STEP = 0.02  # s, at most
 # in place of Euler's rule wins half a step back. So the rate lags stay what they are at STEP.
 COARSE_STEP, ADAMS_BASHFORTH = 2 * STEP, 3
 COARSE_OVERSHOOT = 1.35  # of a rate's error, closed in one step: it rings out within a decision
+SPIN_UP = 10  # motor lags, in which rotors at rest reach the speed of a hover
 MILSPEC = 3  # JSBSim's number for Dryden's turbulence
 HEIGHT = 60.0  # m at which every body of a fleet starts, so that an episode repeats bit for bit
 
@@ -63,13 +66,21 @@ class Body:
             raise KeyError(f"JSBSim has no property {name}")
         return node
 
-    def place(self, height: float, yaw: float, draw: Draw) -> None:
+    def place(self, height: float, yaw: float, draw: Draw, spin_up: float = 0.0) -> None:
+        """Its rotors, which a reset stops, first run for `spin_up` seconds."""
         fdm = self.fdm
         # JSBSim sets a height by iteration from the last one, which leaves a trace in the result.
         if height != self._height:
             fdm["ic/h-agl-ft"], self._height = height / FOOT, height
         fdm["ic/psi-true-rad"] = yaw
         fdm.reset_to_initial_conditions(0)
+        if spin_up:
+            fdm["simulation/models/FGPropagate/enabled"] = 0
+            for _ in range(math.ceil(spin_up / fdm.get_delta_t())):
+                fdm.run()
+            fdm["simulation/models/FGPropagate/enabled"] = 1
+            fdm.set_sim_time(0)
+            fdm.run_ic()  # or the integrators would remember a free fall
         self._set_wind()  # a reset stills the air
         if (wind := self._scenario.wind).turbulence:
             fdm["atmosphere/turb-type"] = MILSPEC
@@ -110,6 +121,12 @@ def to_states(readings: list[list[float]], starts: np.ndarray) -> np.ndarray:
     return states
 
 
+def _aircraft(airframe: Airframe) -> str:
+    if airframe.file:
+        return open_multirotor(airframe).with_rate_loop(airframe)
+    return lumped_aircraft(airframe)
+
+
 class JsbsimDynamics:
     """JSBSim cannot save an instance, so a copy flies each body again from where it was placed.
 
@@ -120,9 +137,12 @@ class JsbsimDynamics:
         self, scenario: Scenario, airframes: Sequence[Airframe], period: float, coarse: bool = False
     ) -> None:
         count, self._airframes = len(airframes), airframes
-        steps = math.ceil(period / (COARSE_STEP if coarse else STEP) - 1e-9)
+        lumped = COARSE_STEP if coarse else STEP
+        longest = np.array([rig.STEP if airframe.file else lumped for airframe in airframes])
+        steps = np.ceil(period / longest - 1e-9).astype(int)
         self.states = np.zeros((count, col.STATE_SIZE))
-        self._scenario, self._step, self._steps = scenario, period / steps, range(steps)
+        self._scenario, self._steps = scenario, [range(each) for each in steps]
+        self._step = dict(zip(airframes, (period / steps).tolist(), strict=True))
         self._top_speed = max(top_speed(scenario, airframe) for airframe in set(airframes))
         self._starts = np.zeros_like(self.states)
         self._thrust_factor, self._quickness = np.ones(count), np.ones(count)
@@ -131,8 +151,8 @@ class JsbsimDynamics:
         self._histories = [array("d") for _ in range(count)]
         self._longest_history = scenario.clock.steps * _INPUTS
         # A rate loop that closes more than its whole error in one step would ring.
-        self._is_coarse = self._step > STEP + 1e-9
-        top_gain = (COARSE_OVERSHOOT if self._is_coarse else 1) * steps / period
+        self._is_coarse = period / steps > STEP + 1e-9
+        top_gain = np.where(self._is_coarse, COARSE_OVERSHOOT, 1) * steps / period
         self._max_quickness = top_gain / np.array([max(a.rate_gain) for a in airframes])
         self._load()
 
@@ -186,7 +206,9 @@ class JsbsimDynamics:
 
     def _load(self) -> None:
         instances = {
-            airframe: load(lumped_aircraft(airframe), count, self._step)
+            airframe: load(
+                _aircraft(airframe), count, self._step[airframe], False, bool(airframe.file)
+            )
             for airframe, count in Counter(self._airframes).items()
         }
         self._bodies = [Body(next(instances[a]), self._scenario) for a in self._airframes]
@@ -199,9 +221,11 @@ class JsbsimDynamics:
         body = self._bodies[vehicle]
         for write in self._writers[vehicle]:
             write(0.0)
-        body.place(HEIGHT, self._starts[vehicle, col.YAW], self._draws[vehicle])
+        airframe = self._airframes[vehicle]
+        spin_up = SPIN_UP * airframe.motor_lag if airframe.file else 0.0
+        body.place(HEIGHT, self._starts[vehicle, col.YAW], self._draws[vehicle], spin_up)
         body.fdm["command/quickness"] = self._quickness[vehicle]
-        if self._is_coarse:
+        if self._is_coarse[vehicle]:
             body.fdm["simulation/integrator/position/rotational"] = ADAMS_BASHFORTH
 
     def _fly(
@@ -216,6 +240,6 @@ class JsbsimDynamics:
         body.blow(north, east)
         body.follow_gusts()
         run = body.fdm.run
-        for _ in self._steps:
+        for _ in self._steps[vehicle]:
             run()
         return body.read()

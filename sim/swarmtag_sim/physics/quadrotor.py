@@ -1,63 +1,18 @@
-"""The quadrotor that firmware flies: four rotors and four legs, in JSBSim."""
+"""The vehicle that firmware flies, by the signals of four motors, in JSBSim."""
 
 import math
 from collections.abc import Sequence
 
 from swarmtag_core import columns as col
 from swarmtag_core.frames import FOOT
-from swarmtag_core.game.scenario import Airframe, Scenario
-from swarmtag_sim.physics.aircraft import POUND_FORCE, aircraft, force, load, moment
+from swarmtag_core.game.scenario import Scenario
+from swarmtag_sim.physics.aircraft import POUND_FORCE, four_rotor_aircraft, load, stance
 from swarmtag_sim.physics.jsbsim_dynamics import STATE_PROPERTIES, Body
+from swarmtag_sim.physics.multirotor import open_multirotor
 from swarmtag_sim.physics.stability import check_airframe, diverged, top_speed
 from swarmtag_sim.physics.weather import FIRST_DRAW, Draw
 
-# Forward, right and the sense of its yaw torque, in the order of both firmwares' X frame.
-ROTORS = ((1, 1, 1), (-1, -1, 1), (1, -1, -1), (-1, 1, -1))
-LEG_FREQUENCY, LEG_DAMPING = 35.0, 0.7  # rad/s: soft enough for steps of 5 ms
 CLEAR_OF_GROUND = 5.0  # m
-
-
-def four_rotor_aircraft(airframe: Airframe) -> str:
-    """It takes `command/rotor-N` in pounds of thrust."""
-    reach = airframe.arm / math.sqrt(2)
-    inputs = "".join(f"<property>command/rotor-{n}</property>" for n in range(len(ROTORS)))
-    lags = thrusts = ""
-    torque = {1: "", -1: ""}
-    for n, (forward, right, sense) in enumerate(ROTORS):
-        lags += f"""<lag_filter name="motors/rotor-{n}">
-          <input>command/rotor-{n}</input> <c1>{1 / airframe.motor_lag}</c1>
-        </lag_filter>"""
-        pounds = f"<p>motors/rotor-{n}</p>"
-        thrusts += force(f"rotor-{n}", "BODY", (0, 0, -1), pounds, forward * reach, right * reach)
-        torque[sense] += pounds
-    yaw = f"""<product>
-      <value>{airframe.rotor_torque_ratio / FOOT}</value>
-      <difference> <sum>{torque[1]}</sum> {torque[-1]} </difference>
-    </product>"""
-    controls = f'{inputs}<channel name="motors">{lags}</channel>'
-    return aircraft(airframe, controls, thrusts + moment("yaw", (0, 0, 1), yaw), _legs(airframe))
-
-
-def _stance(airframe: Airframe) -> float:
-    """How far out the feet are: so far that any body rocks on them about as fast as it bounces."""
-    return 1.4 * math.sqrt(min(airframe.inertia[:2]) / airframe.mass)
-
-
-def _legs(airframe: Airframe) -> str:
-    stance, load_per_leg = _stance(airframe), airframe.mass / len(ROTORS)
-    return "".join(
-        f"""<contact type="STRUCTURE" name="leg-{n}">
-          <location unit="M">
-            <x>{-forward * stance}</x> <y>{right * stance}</y> <z>{-stance / 2}</z>
-          </location>
-          <static_friction>1.0</static_friction> <dynamic_friction>0.8</dynamic_friction>
-          <spring_coeff unit="N/M">{load_per_leg * LEG_FREQUENCY**2}</spring_coeff>
-          <damping_coeff unit="N/M/SEC">
-            {load_per_leg * 2 * LEG_DAMPING * LEG_FREQUENCY}
-          </damping_coeff>
-        </contact>"""
-        for n, (forward, right, _) in enumerate(ROTORS)
-    )
 
 
 class Quadrotor:
@@ -75,9 +30,13 @@ class Quadrotor:
         check_airframe(scenario)
         self._airframe = airframe = scenario.airframe
         self._top_speed = top_speed(scenario, airframe)
-        (fdm,) = load(four_rotor_aircraft(airframe), 1, step, grounded=True)
+        if airframe.file:
+            xml = open_multirotor(airframe).with_four_signals(airframe)
+        else:
+            xml = four_rotor_aircraft(airframe)
+        (fdm,) = load(xml, 1, step, grounded=True, powered=bool(airframe.file))
         body = Body(fdm, scenario)
-        body.place(_stance(airframe) / 2, spawn[col.YAW], draw)
+        body.place(stance(airframe) / 2, spawn[col.YAW], draw)
         self.run, self.blow, self._follow_gusts = fdm.run, body.blow, body.follow_gusts
         self._north, self._east = float(spawn[col.NORTH]), float(spawn[col.EAST])
         self._full_thrust = airframe.rotor_thrust / POUND_FORCE

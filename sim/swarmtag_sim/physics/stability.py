@@ -6,6 +6,7 @@ Left alone, such a vehicle would be scored as having left the arena.
 import math
 
 import msgspec
+import numpy as np
 
 from swarmtag_core.errors import InputError, RunError
 from swarmtag_core.game.scenario import GRAVITY, TEAMS, Airframe, Scenario, TeamName
@@ -23,6 +24,8 @@ def check_airframe(scenario: Scenario) -> None:
 
 def _check_team(scenario: Scenario, team: TeamName) -> None:
     airframe, table = scenario.airframe_of(team), scenario.airframe_table(team)
+    if airframe.file:
+        _check_figures(airframe, table)
     thrust = scenario.team(team).limits.max_thrust
     pull = GRAVITY * (1 + thrust * (1 + scenario.spread.thrust_error))
     steady, *gusts = _wind_speeds(scenario)
@@ -44,6 +47,22 @@ def _check_team(scenario: Scenario, team: TeamName) -> None:
         )
 
 
+def _check_figures(airframe: Airframe, table: str) -> None:
+    """Eq. 1 and the firmware's gains go by them, so they must be those of the file."""
+    from swarmtag_sim.physics.multirotor import open_multirotor
+
+    if not airframe.is_measured:
+        raise InputError(
+            f"{table}.file has not been measured. Pass the scenario through swarmtag.load_scenario."
+        )
+    for name, measured in open_multirotor(airframe).rig.figures.items():
+        if not np.allclose(given := getattr(airframe, name), measured, rtol=0.01):
+            raise InputError(
+                f"{table}.{name} is {given}, but {airframe.file} has {measured}. Change the file, "
+                "and name it in a scenario without sha256 and the figures."
+            )
+
+
 def top_speed(scenario: Scenario, airframe: Airframe) -> float:
     """m/s, well beyond what the rotors, gravity and the wind can give."""
     force = airframe.weight + 4 * airframe.rotor_thrust
@@ -52,7 +71,7 @@ def top_speed(scenario: Scenario, airframe: Airframe) -> float:
 
 
 def diverged(airframe: Airframe) -> RunError:
-    figures = ", ".join(f"{k} {v}" for k, v in msgspec.structs.asdict(airframe).items())
+    figures = ", ".join(f"{k} {v}" for k, v in msgspec.to_builtins(airframe).items())
     return RunError(
         f"The physics diverged with this airframe: {figures}. Check that the scenario's "
         "[airframe] is in SI units, and that its figures are those of one vehicle."
