@@ -9,12 +9,15 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NoReturn
 
+from msgspec.structs import replace
+
 from swarmtag_core.game.results import versions
 from swarmtag_core.live.messages import NO_EPISODE, Direction, SitlStep
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.live.sockets import SIMULATOR, Hub
-from swarmtag_ground.control.status import Alert, Status
+from swarmtag_ground.control.status import Alert
 from swarmtag_ground.page.live import KEPT, LiveFeed, LiveState
+from swarmtag_ground.page.scenes import NO_GAME
 from swarmtag_ground.page.server import PageServer
 from swarmtag_ground.recording.layout import Header
 from swarmtag_ground.recording.reader import Step
@@ -72,6 +75,6 @@ class SitlStation:
 
     def _view(self) -> LiveState:
         alerts = [Alert(self._problem)] if self._problem else []
-        status = Status("play", 0, 0, {}, alerts=alerts)
+        status = replace(NO_GAME, alerts=alerts)
         reports = self._steps[-1].reports if self._steps else {}
         return LiveState(tuple(self._steps), reports, status, (), 0, self._heard)

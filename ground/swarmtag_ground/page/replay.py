@@ -14,12 +14,14 @@ from swarmtag_core.live.messages import Report
 from swarmtag_ground.control.actions import Control, Receipt
 from swarmtag_ground.control.episodes import Entries, Episode, EpisodeLog
 from swarmtag_ground.control.events import Event
-from swarmtag_ground.page.scenes import TRAIL, Ask, Intro, PageScene, Rates, list_rates, make_scene
+from swarmtag_ground.page.scenes import TRAIL, Ask, Intro, PageScene, list_rates, make_scene
 from swarmtag_ground.recording.reader import Recording
 
 REPORT_LIFE = 2.0  # s for which a report fills its vehicle's row
+LONGEST_CHART = 120.0  # s
 
-type Charted = tuple[int | None, int | None]  # the vehicle and the episode whose rates a page has
+type Span = tuple[float, float]
+type Charted = tuple[int | None, Span | None]  # the vehicle and the times whose rates a page has
 
 
 def replay_command(path: Path) -> str:
@@ -62,9 +64,11 @@ class ReplayFeed:
         truth = scene.truth
         staging = status and status.phase == "staging"
         number = status.episode if status and staging else truth.episode if truth else None
-        if (ask.vehicle, number) != shown:
-            scene.rates = self._rates(ask.vehicle, number)
-        return scene, (ask.vehicle, number)
+        span = self._charted(number, now)
+        if (ask.vehicle, span) != shown:
+            flown = recording.steps(*span, [ask.vehicle]) if ask.vehicle and span else ()
+            scene.rates = list_rates(recording.header, flown, ask.vehicle)
+        return scene, (ask.vehicle, span)
 
     async def damage(self) -> list[str]:
         """Apart from the scenes, which do not wait while every byte is checked."""
@@ -91,11 +95,13 @@ class ReplayFeed:
                 event = replace(event, text=text)
             yield event
 
-    def _rates(self, vehicle: int | None, number: int | None) -> list[Rates]:
-        """Over the whole of an episode."""
-        recording = self._recording
-        for episode in self._episodes:
-            if vehicle and episode.number == number and episode.start is not None:
-                steps = recording.steps(episode.start, episode.end or recording.end, [vehicle])
-                return list_rates(recording.header, steps, vehicle)
-        return []
+    def _charted(self, number: int | None, now: float) -> Span | None:
+        """An episode, or the part of a longer flight that `now` is in."""
+        start, end = self._recording.start, self._recording.end
+        if self.intro.header.has_game:
+            episode = next((each for each in self._episodes if each.number == number), None)
+            if episode is None or episode.start is None:
+                return None
+            start, end = episode.start, episode.end or end
+        start += max(min(now, end - 1e-3) - start, 0) // LONGEST_CHART * LONGEST_CHART
+        return start, min(start + LONGEST_CHART, end)

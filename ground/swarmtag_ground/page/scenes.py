@@ -14,6 +14,7 @@ from swarmtag_ground.recording.layout import Header
 from swarmtag_ground.recording.reader import Step
 
 TRAIL = 12.0  # s
+NO_GAME = Status("play", 0, 0, {})  # of a SITL swarm
 
 Time = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 
@@ -24,6 +25,10 @@ class Intro(msgspec.Struct):
     header: Header
     command: str  # that replays this run
     span: tuple[float, float] | None = None  # of a recording
+    statuses: dict[int, str] = {}  # the task's word for each play status
+
+    def __post_init__(self) -> None:
+        self.statuses = self.header.task.statuses
 
 
 class Ask(msgspec.Struct):
@@ -88,6 +93,7 @@ def make_scene(
     due = now - header.scenario.clock.period
     rows = {vehicle: _row(report, due) for vehicle, report in reports.items()}
     chosen = reports.get(ask.vehicle or 0)
+    status = status or (None if header.has_game else NO_GAME)
     return PageScene(truths[-1] if truths else None, status, rows, trails, chosen)
 
 

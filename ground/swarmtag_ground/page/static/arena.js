@@ -1,23 +1,26 @@
 // Draws the arena and its vehicles through a camera's lens.
 
-import { COLOURS, trace } from "./dom.js";
+import { COLOURS } from "./dom.js";
+import { drawBounds, drawMarkers, drawPillars } from "./scenery.js";
+import { circle, drawGlyph, outline, ring, stroke } from "./shapes.js";
 
 const CROWD = 60; // vehicles, beyond which most go without labels and idle cones
 const TRAIL_BANDS = 4;
 const BURST = 2; // s for which a tag is marked
 const CORNERS = [[1, -0.85], [-1, -0.85], [1, 0.85], [-1, 0.85]];
-const circle = (count) => Array.from({ length: count }, (_, i) => (i / count) * 2 * Math.PI);
-const [RING, RIM] = [circle(72), circle(32)];
+const RIM = circle(32);
 
 export function drawArena(pen, lens, world, { flat, small }) {
   const crowded = world.vehicles.length > CROWD;
-  drawBounds(pen, lens, world.scenario.arena, flat, small);
+  drawBounds(pen, lens, world, flat, small);
+  drawPillars(pen, lens, world.scenario);
+  drawMarkers(pen, lens, world.markers, small);
   const drawn = world.vehicles.map((vehicle) => ({ vehicle, at: lens(...vehicle.place) }));
   drawn.sort((a, b) => b.at[2] - a.at[2]);
   if (!small) {
     if (!flat) drawStems(pen, lens, drawn);
     drawTrails(pen, lens, world);
-    for (const { vehicle } of drawn) {
+    for (const { vehicle } of world.task.hasCones ? drawn : []) {
       const wanted = !crowded || vehicle.holding || vehicle === world.chosen;
       if (vehicle.active && wanted) drawCone(pen, lens, vehicle, world.scenario[vehicle.team].tag);
     }
@@ -52,65 +55,6 @@ function drawLabels(pen, drawn, size, chosen) {
     pen.fillText(vehicle.id, place[0], place[1] + 4);
   }
   pen.textAlign = "start";
-}
-
-/** Red is a dart and blue a disc with a nose. One that is out is hollow. */
-export function drawGlyph(pen, team, [x, y], angle, size, hollow = false) {
-  const at = (turn, reach) => [
-    x + Math.cos(angle + turn) * size * reach,
-    y + Math.sin(angle + turn) * size * reach,
-  ];
-  pen.beginPath();
-  if (team === "red") {
-    trace(pen, [at(0, 1.45), at(2.4, 1.3), at(Math.PI, 0.45), at(-2.4, 1.3)]);
-  } else {
-    pen.arc(x, y, size * 0.85, angle + 0.5, angle - 0.5);
-    pen.lineTo(...at(0, 1.45));
-  }
-  pen.closePath();
-  pen.lineWidth = hollow ? 1.2 : 2;
-  pen.strokeStyle = hollow ? COLOURS[team] : COLOURS.ground;
-  pen.stroke();
-  pen.fillStyle = COLOURS[team];
-  if (!hollow) pen.fill();
-}
-
-function stroke(pen, colour, alpha, width, lines, closed = false) {
-  Object.assign(pen, { strokeStyle: colour, globalAlpha: alpha, lineWidth: width });
-  pen.beginPath();
-  for (const points of lines) trace(pen, points, closed);
-  pen.stroke();
-}
-
-function ring(pen, [x, y], radius, colour, width, share = 1) {
-  Object.assign(pen, { strokeStyle: colour, lineWidth: width });
-  pen.beginPath();
-  pen.arc(x, y, radius, -Math.PI / 2, (2 * share - 0.5) * Math.PI);
-  pen.stroke();
-}
-
-function drawBounds(pen, lens, { radius, floor, ceiling }, flat, small) {
-  const at = (angle, reach, height) => lens(reach * Math.cos(angle), reach * Math.sin(angle), -height);
-  const hoop = (reach, height) => RING.map((angle) => at(angle, reach, height));
-  stroke(pen, COLOURS.dim, 0.5, 1, [hoop(radius, 0)], true);
-  Object.assign(pen, { fillStyle: "#1b2a40", globalAlpha: 0.45 });
-  pen.fill();
-  const reaches = [1, 2, 3].map((quarter) => (radius * quarter) / 4);
-  stroke(pen, COLOURS.dim, 0.14, 1, reaches.map((reach) => hoop(reach, 0)), true);
-  const spokes = circle(small ? 4 : 12).map((angle) => [at(angle, 0, 0), at(angle, radius, 0)]);
-  stroke(pen, COLOURS.dim, 0.1, 1, spokes);
-  if (!flat) {
-    stroke(pen, COLOURS.dim, 0.2, 1, [hoop(radius, floor), hoop(radius, ceiling)], true);
-    const posts = circle(24).map((angle) => [at(angle, radius, floor), at(angle, radius, ceiling)]);
-    stroke(pen, COLOURS.dim, 0.08, 1, posts);
-  }
-  Object.assign(pen, { fillStyle: COLOURS.faint, globalAlpha: 1 });
-  const [x, y] = at(0, radius * (small ? 0.88 : 1.06), 0);
-  pen.fillText("N", x - 4, y + 4);
-  for (const reach of small ? [] : [radius / 2, radius]) {
-    const [x, y] = at(0, reach, 0);
-    pen.fillText(`${reach} m`, x + 6, y + 13);
-  }
 }
 
 function drawStems(pen, lens, drawn) {
@@ -164,21 +108,6 @@ function drawCone(pen, lens, vehicle, { range, half_angle: half }) {
   Object.assign(pen, { fillStyle: glow, globalAlpha: vehicle.holding ? 0.45 : 0.15 });
   pen.fill();
   if (vehicle.holding) stroke(pen, COLOURS.caution, 0.95, 1.5, [[apex, lens(...vehicle.holding.place)]]);
-}
-
-/** The convex hull of points on the screen, by Andrew's monotone chain. */
-function outline(points) {
-  const turn = (a, b, c) => (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
-  const half = (sorted) => {
-    const chain = [];
-    for (const point of sorted) {
-      while (chain.length > 1 && turn(chain.at(-2), chain.at(-1), point) <= 0) chain.pop();
-      chain.push(point);
-    }
-    return chain.slice(0, -1);
-  };
-  points.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
-  return [...half(points), ...half(points.reverse())];
 }
 
 function drawBursts(pen, lens, world) {

@@ -18,9 +18,9 @@ export class Camera {
     return { centre: [0, 0, -ceiling * 0.3], radius: radius * 1.12 };
   }
 
-  /** Eases towards the vehicles, or the whole arena if none is given. Says whether it moved. */
-  frame(vehicles, seconds) {
-    const goal = vehicles.length ? around(vehicles.map((vehicle) => vehicle.place)) : this.whole();
+  /** Eases towards the things, or the whole arena if none is given. Says whether it moved. */
+  frame(things, seconds) {
+    const goal = things.length ? around(things.map(({ place }) => place)) : this.whole();
     const gap = distance(goal.centre, this.centre) + Math.abs(goal.radius - this.radius);
     if (gap < 0.5) return false;
     const share = 1 - Math.exp(-EASE * seconds);

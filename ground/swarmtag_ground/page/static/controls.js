@@ -61,7 +61,7 @@ export class Controls {
       this.give(control);
     };
     if (state !== "playing" || !["end", "rematch"].includes(control.action)) return go();
-    write(byId("question-words"), `${NAMES[control.action]} calls episode ${number} off, and it will count for neither team.`);
+    write(byId("question-words"), `${NAMES[control.action]} calls episode ${number} off, and it will not count.`);
     onPress(byId("call-off"), go);
     byId("question").showModal();
   }
@@ -87,18 +87,19 @@ export class Controls {
   }
 
   show(answering) {
-    const { status, chosen, episode, span: replay } = this.world;
+    const { status, chosen, episode, task, span: replay } = this.world;
     this.answering = answering;
     for (const button of this.buttons) {
       const { action } = button.dataset;
       button.disabled = !this.may(action) || action === (chosen?.withdrawn ? "withdraw" : "restore");
-      button.hidden = Boolean(replay);
+      button.hidden = Boolean(replay) || !task.isGame;
     }
     // A picker keeps the operator's choice until the station has told of it.
     const settled = !this.unanswered && !((status.receipt?.number ?? 0) < this.awaited);
     for (const picker of this.pickers) {
-      const { name } = status.entries[picker.dataset.team];
+      const { name, sha256 } = status.entries[picker.dataset.team] ?? {};
       picker.disabled = !this.may("policy");
+      picker.parentElement.hidden = !sha256; // the user's own programs fly that team
       if (settled && picker.value !== name) picker.value = name;
     }
     if (episode.state !== "playing") byId("question").close();

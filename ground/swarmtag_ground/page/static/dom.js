@@ -22,7 +22,7 @@ export function fill(list, items, make) {
 const style = getComputedStyle(document.documentElement);
 const FONT = `11px ${style.fontFamily}`;
 export const COLOURS = Object.fromEntries(
-  ["red", "blue", "text", "dim", "faint", "line", "ground", "caution"].map((name) => [
+  ["red", "blue", "text", "dim", "faint", "line", "ground", "caution", "good"].map((name) => [
     name,
     style.getPropertyValue(`--${name}`).trim(),
   ]),
@@ -60,11 +60,6 @@ export function blank(canvas, backdrop) {
   pen.font = FONT;
   pen.lineJoin = "bevel";
   return { pen, width, height };
-}
-
-export function trace(pen, points, closed = false) {
-  points.forEach(([x, y], index) => (index ? pen.lineTo(x, y) : pen.moveTo(x, y)));
-  if (closed) pen.closePath();
 }
 
 export function minutes(seconds) {

@@ -44,7 +44,7 @@ export class Page {
     Object.assign(this, { socket, asked: null, afresh: true, gone: false });
     this.ask();
     if (this.timeline) this.learnDamage();
-    else this.controls.findToken();
+    else if (this.world.task.isGame) this.controls.findToken();
   }
 
   async learnDamage() {
@@ -125,7 +125,7 @@ export class Page {
     const answering = state === "live" || state === "waiting";
     const ended = state === "over" || this.gone;
     write(byId("connection"), words, state);
-    byId("controls").hidden = ended || Boolean(timeline);
+    byId("controls").hidden = ended || Boolean(timeline) || !world.task.isGame;
     byId("timeline").hidden = ended || !timeline;
     byId("ending").hidden = !ended;
     write(byId("ending-words"), `${state === "over" ? "The run is over" : "The station has gone"}. To watch it again:`);
@@ -135,7 +135,7 @@ export class Page {
     showScore(world);
     this.controls.show(answering);
     showAlerts(world, this.controls);
-    this.table.show(timeline ? timeline.running : state === "live" && world.episode.state === "playing");
+    this.table.show(timeline ? timeline.running : state === "live" && (world.episode.state === "playing" || !world.task.isGame));
     for (const list of this.lists) list.show();
   }
 }

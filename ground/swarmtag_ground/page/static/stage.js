@@ -35,11 +35,12 @@ export class Stage {
   /** `changed` is of the scene, and `moving` of the vehicles alone. Says whether the camera moved. */
   draw(seconds, changed, moving) {
     const { world, camera } = this;
-    const followed = world.vehicles.filter((vehicle) => this.following && vehicle.active);
+    const flying = world.vehicles.filter((vehicle) => vehicle.active || !world.task.isGame);
+    const followed = this.following && flying.length ? [...flying, ...world.markers] : [];
     const first = camera.bearing === null;
-    // From the side, so that red starts on the left and blue on the right, as in the score.
+    // From the side, so that red starts on the left and blue on the right, as in the score. Else north is up.
     const [red, blue] = [world.vehicles[0].place, world.vehicles.at(-1).place];
-    camera.bearing ??= Math.atan2(blue[1] - red[1], blue[0] - red[0]) - Math.PI / 2;
+    camera.bearing ??= world.task.sides.length < 2 ? 0 : Math.atan2(blue[1] - red[1], blue[0] - red[0]) - Math.PI / 2;
     const moved = camera.frame(followed, first ? Infinity : seconds);
     const stale = changed || this.stale;
     this.stale = false;

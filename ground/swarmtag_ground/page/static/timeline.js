@@ -1,6 +1,6 @@
 // A replay's clock: play, pause, speed, steps and jumps.
 
-import { COLOURS, blank, byId, element, minutes, write } from "./dom.js";
+import { COLOURS, blank, byId, element, minutes, titled, write } from "./dom.js";
 import { outcome } from "./score.js";
 import { INSTANT } from "./world.js";
 
@@ -18,8 +18,8 @@ export class Timeline {
       [" ", "play", () => this.toggle()],
       [",", "step-back", () => this.step(-1)],
       [".", "step-on", () => this.step(1)],
-      ["[", "previous-tag", () => this.stopAt(this.tags.findLast((time) => time < this.time - INSTANT))],
-      ["]", "next-tag", () => this.stopAt(this.tags.find((time) => time > this.time + INSTANT))],
+      ["[", "previous-call", () => this.stopAt(this.calls.findLast((time) => time < this.time - INSTANT))],
+      ["]", "next-call", () => this.stopAt(this.calls.find((time) => time > this.time + INSTANT))],
       ["ArrowLeft", null, () => this.seek(this.time - JUMP)],
       ["ArrowRight", null, () => this.seek(this.time + JUMP)],
     ];
@@ -36,9 +36,14 @@ export class Timeline {
 
   /** Once the episodes and the events are known. A replay opens where play first begins. */
   open() {
-    if (this.tags) return;
-    const { episodes, events } = this.world;
-    this.tags = events.filter(({ kind }) => kind === "tag").map(({ time }) => time);
+    if (this.calls) return;
+    const { episodes, events, task } = this.world;
+    const { noun, kinds } = task.calls;
+    this.calls = events.filter(({ kind }) => kinds.includes(kind)).map(({ time }) => time);
+    for (const [way, key, text] of [["Previous", "[", `‹ ${titled(noun)}`], ["Next", "]", `${titled(noun)} ›`]]) {
+      const words = { textContent: text, ariaLabel: `${way} ${noun}`, title: `${way} ${noun}: ${key}` };
+      Object.assign(byId(`${way.toLowerCase()}-call`), words, { hidden: !this.calls.length });
+    }
     const options = episodes.map((episode) =>
       Object.assign(element("option", "", `Episode ${episode.number}: ${outcome(episode)}`), { value: episode.number }),
     );
@@ -86,11 +91,11 @@ export class Timeline {
     write(byId("position"), `${minutes(elapsed)}.${tenths} / ${minutes(this.end - this.start)}`);
   }
 
-  /** Red's tags stand above the line and blue's below it. */
+  /** Red's tags and scores stand above the line and blue's below it. */
   drawMarks() {
     const { pen, width, height } = blank(byId("marks"));
     for (const { time, kind, team } of this.world.events) {
-      const colour = { tag: COLOURS[team], play: COLOURS.text, alert: COLOURS.caution }[kind];
+      const colour = { tag: COLOURS[team], score: COLOURS[team], play: COLOURS.text, alert: COLOURS.caution }[kind];
       if (!colour) continue;
       pen.fillStyle = colour;
       const x = ((time - this.start) / (this.end - this.start)) * (width - 2);

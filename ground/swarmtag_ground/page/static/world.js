@@ -1,6 +1,7 @@
 // What the page knows of the run. Positions are north, east and down, in metres.
 
 import { TEAMS } from "./dom.js";
+import { Task, inWords } from "./task.js";
 
 export const LIVE_CHART = 30; // s
 export const INSTANT = 1e-6; // s, within which two times are one
@@ -8,20 +9,28 @@ const TRAIL = 12; // s
 const KEPT_EVENTS = 2000; // across a reload; the browser gives a tab a few megabytes
 const STILL = 0.05; // m/s
 const STATE_SIZE = 12;
-const FATES = ["", "tagged", "left arena", "taken out"];
+const MARKER_SIZE = 8;
+const TAKEN_OUT = 3; // a play status
 
-export function floats(base64) {
+function floats(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   return new Float32Array(bytes.buffer);
 }
 
+/** An array's rows. */
+export function rowsOf(base64, size) {
+  const all = floats(base64 ?? "");
+  return Array.from({ length: all.length / size }, (_, index) => all.subarray(index * size, (index + 1) * size));
+}
+
 export class World {
   constructor(intro) {
     const { header, span } = intro;
     Object.assign(this, { intro, header, span, scenario: header.scenario, chosen: null });
-    Object.assign(this, { trails: [], rates: [], episodes: [], events: [], damage: [] });
+    Object.assign(this, { trails: [], rates: [], markers: [], episodes: [], events: [], damage: [] });
+    this.task = new Task(intro);
     this.period = 1 / this.scenario.clock.decision_rate;
     // An object's numeric keys lose their order. The instances' is red first, then by id.
     this.vehicles = TEAMS.flatMap((team) => Object.entries(header.teams).filter((pair) => pair[1] === team))
@@ -49,6 +58,7 @@ export class World {
     const added = scene.trails.map(([time, places]) => ({ time, places: floats(places) }));
     this.trails = [...(cut ? [] : this.trails), ...added].filter(({ time }) => time > truth.time - TRAIL);
     this.takeVehicles(scene);
+    this.takeMarkers(truth);
   }
 
   /** An episode's score stands until the vehicles set off for the next. */
@@ -70,28 +80,36 @@ export class World {
   }
 
   takeVehicles({ truth, status, rows }) {
-    const states = floats(truth.states);
+    const states = rowsOf(truth.states, STATE_SIZE);
     const phase = this.episode?.state;
     for (const vehicle of this.vehicles) {
       const { index, id } = vehicle;
-      const state = states.subarray(index * STATE_SIZE, (index + 1) * STATE_SIZE);
       const withdrawn = status?.withdrawn.includes(id);
       // Until an episode begins, the referee's calls are those of the one before.
-      const out = (phase !== "not begun" && FATES[truth.fates[index]]) || (withdrawn ? FATES[3] : "");
+      const called = (phase !== "not begun" && truth.fates[index]) || (withdrawn ? TAKEN_OUT : 0);
+      const out = called === TAKEN_OUT ? "taken out" : called ? inWords(this.task.statuses[called]) : "";
       const active = phase === "playing" && !out;
       const hold = this.scenario[vehicle.team === "red" ? "blue" : "red"].tag.hold;
       Object.assign(vehicle, {
-        state,
+        state: states[index],
         out,
         active,
         withdrawn,
-        yaw: state[8],
+        yaw: states[index][8],
         held: active ? truth.held[index] / hold : 0, // share of a tag
         holding: active ? this.vehicles[truth.holding[index]] : undefined,
         missed: truth.missed[index],
         row: rows[id],
       });
     }
+  }
+
+  /** Until an episode begins, the markers are those of the one before. */
+  takeMarkers(truth) {
+    const rows = this.episode?.state === "not begun" ? [] : rowsOf(truth.markers, MARKER_SIZE);
+    this.markers = rows.map(([north, east, down, radius, kind, team, value, seen]) => (
+      { place: [north, east, down], radius, name: inWords(this.task.markers[kind] ?? ""), team: TEAMS[team], value, seen }
+    ));
   }
 
   /** Carries each vehicle on along its velocity, so that motion is smooth. Says whether any moved. */
