@@ -1,6 +1,6 @@
 """The ground process in a live match at real time. It needs Linux, and `page` needs Chromium.
 
-python benchmarks/station.py page [RUN_FOLDER]  # updates and their age, with 120 vehicles
+python benchmarks/station.py page [TEAMS [RUN_FOLDER]]  # what watching costs; 40v80 by default
 python benchmarks/station.py cost               # CPU and memory by the number of vehicles
 python benchmarks/station.py memory [MINUTES [SPEED]]  # over rematches, with a page open
 """
@@ -8,16 +8,20 @@ python benchmarks/station.py memory [MINUTES [SPEED]]  # over rematches, with a 
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
+import psutil
 from station_run import Run, chromium
 
+from swarmtag_core import columns as col
+from swarmtag_core.game.scenario import SHIPPED
 from swarmtag_ground.control.actions import Control
 from swarmtag_ground.remote import send_control
 
-WINDOW = 10  # s
+WINDOW = 20  # s
+DECISION_RATE = 5  # Hz
 EVADERS = ("--red", "evader", "--blue", "evader")  # so that nearly all stay in play
 # A scene's age runs from the station's receipt of the truth to the end of the page's handler.
 NOTE_AGES = """
@@ -27,54 +31,66 @@ window.WebSocket = class extends WebSocket {
     super.onmessage = (event) => {
       take(event);
       const heard = /"heard":([\\d.]+)/.exec(event.data);
-      if (heard) ages.push(Date.now() - 1000 * heard[1]);
+      if (heard && heard[1] !== window.last) ages.push(Date.now() - 1000 * heard[1]);
+      window.last = heard?.[1];
     };
   }
 };"""
 
 
-def window(run):
-    """Simulated s per s of wall time, missed decisions and the ground process's share of a core."""
-    before, cpu, began = run.scene(), run.cpu_seconds(), time.monotonic()
-    time.sleep(WINDOW)
-    share, after = (run.cpu_seconds() - cpu) / (time.monotonic() - began), run.scene()
-    pace = (after["truth"]["time"] - before["truth"]["time"]) / (after["heard"] - before["heard"])
-    return pace, sum(after["truth"]["missed"]) - sum(before["truth"]["missed"]), share
+def window(run, meanwhile=lambda: None):
+    """Simulated s per s of wall time, the decisions due and missed, and the shares of a core that
+    the ground process and the browser take."""
+
+    def spent():
+        children = psutil.Process().children(recursive=True)
+        browser = [child for child in children if "chrom" in child.name()]
+        return np.array([run.cpu_seconds(), sum(sum(each.cpu_times()[:2]) for each in browser)])
+
+    before, cpu, began = run.scene(), spent(), time.monotonic()
+    meanwhile()
+    time.sleep(max(began + WINDOW - time.monotonic(), 0))
+    shares, after = (spent() - cpu) / (time.monotonic() - began), run.scene()
+    first, last = before["truth"], after["truth"]
+    seconds = last["time"] - first["time"]
+    decisions = round(seconds * DECISION_RATE) * last["fates"].count(col.IN_PLAY)  # at least
+    missed = sum(last["missed"]) - sum(first["missed"])
+    return seconds / (after["heard"] - before["heard"]), decisions, missed, *shares
 
 
-@contextmanager
-def tabs(browser, url, count):
-    """Yields a function that gives the ages of the first tab's scenes since its last call."""
-    pages = [browser.new_page() for _ in range(count)]
-    for tab in pages:
-        tab.add_init_script(NOTE_AGES)
-        tab.goto(url)
-        tab.wait_for_selector("#connection.live")
-    yield lambda: pages[0].evaluate("[performance.now(), ages.splice(0)]")
-    for tab in pages:
-        tab.close()
+def page(scratch, teams="40v80", folder=None):
+    """The browser has the usual priority, as one that was running already."""
+    scenario = scratch / "long.toml"
+    scenario.write_text(SHIPPED["large"].read_text() + "[clock]\nduration = 600\n")
+    options = (scenario, "--teams", teams, *EVADERS)
+    with closing(Run(Path(folder or scratch / "run"), *options)) as run, ExitStack() as stack:
+        tabs = []
 
+        def open_tab():
+            browser = tabs[0].context if tabs else stack.enter_context(chromium())
+            tabs.append(tab := browser.new_page())
+            tab.add_init_script(NOTE_AGES)
+            tab.goto(run.station_file.url)
+            tab.wait_for_selector("#connection.live")
 
-def page(scratch, folder=None):
-    options = ("large", "--teams", "40v80", *EVADERS)
-    with chromium() as browser, closing(Run(Path(folder or scratch), *options)) as run:
+        def add_clients():
+            stack.enter_context(run.stalled())
+            stack.enter_context(run.watched(10))
+
         run.until_play()
-        print("watching                 pace  missed  ground CPU  updates/s  median ms  most ms")
-        for name, count, others in (
-            ("nothing", 0, nullcontext()),
-            ("1 tab", 1, nullcontext()),
-            ("1 tab, 1 stalled client", 1, run.stalled()),
-            ("1 tab, 10 clients", 1, run.watched(10)),
-            ("10 tabs", 10, nullcontext()),
+        print(f"{'watching':30}  pace  decisions  missed  ground  browser  median ms  most ms")
+        for name, change in (
+            ("nothing", lambda: None),
+            ("a browser starts, with 1 tab", open_tab),
+            ("1 tab", lambda: None),
+            ("and a vehicle is chosen", lambda: tabs[0].click("tr[data-vehicle]")),
+            ("and 10 clients, 1 stalled", add_clients),
+            ("and 2 more tabs open", lambda: (open_tab(), open_tab())),
         ):
-            with others, tabs(browser, run.station_file.url, count) as take_ages:
-                began, _ = take_ages() if count else (0, [])
-                line = "{:23} {:5.3f} {:7} {:11.1%}".format(name, *window(run))
-                if count:
-                    ended, ages = take_ages()
-                    rate = len(ages) / (ended - began) * 1000
-                    line += f" {rate:10.1f} {np.median(ages):10.0f} {max(ages):8.0f}"
-                print(line, flush=True)
+            line = "{:30} {:5.3f} {:10} {:7} {:7.1%} {:8.1%}".format(name, *window(run, change))
+            if tabs and (ages := tabs[0].evaluate("ages.splice(0)")):
+                line += f" {np.median(ages):10.0f} {max(ages):8.0f}"
+            print(line, flush=True)
 
 
 def cost(scratch):
@@ -83,7 +99,7 @@ def cost(scratch):
         options = (scenario, "--teams", f"{red}v{blue}", *EVADERS)
         with closing(Run(scratch / str(red), *options)) as run:
             run.until_play()
-            pace, _, share = window(run)
+            pace, _, _, share, _ = window(run)
             print(f"{red + blue:8} {pace:6.3f} {share:11.1%} {run.megabytes():7.0f}", flush=True)
 
 

@@ -67,7 +67,7 @@ def watch(path):
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
                 tab.goto(re.search(r"http\S+", server.stderr.readline())[0])
-                tab.wait_for_selector("#red .pips i")
+                tab.wait_for_selector("#connection.replay")
                 print(f"From the command to the first scene: {time.perf_counter() - began:.2f} s")
                 tab.click("#play")
                 time.sleep(0.5)

@@ -10,12 +10,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import aiohttp
 import psutil
 from playwright.sync_api import sync_playwright
+from process_tree import cpu_seconds
 
 from swarmtag_ground.station_file import load_station_file
 
@@ -37,8 +37,7 @@ class Run:
         self.launcher.wait()
 
     def cpu_seconds(self):
-        tasks = Path(f"/proc/{self.station_file.pid}/task").glob("*/schedstat")
-        return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+        return cpu_seconds(self.station_file.pid)
 
     def megabytes(self):
         return psutil.Process(self.station_file.pid).memory_info().rss / 1e6
@@ -93,7 +92,7 @@ class Run:
                 if is_done():
                     return scene
                 if truth := scene["truth"]:
-                    ask = {"since": truth["time"], "events": scene["event_count"]}
+                    ask = {"since": truth["time"]}
 
 
 @contextmanager

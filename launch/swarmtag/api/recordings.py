@@ -224,6 +224,6 @@ def _serve(recording: Recording, host: str | None, port: int | None, headless: b
     with closing(PageServer(feed, host or LOOPBACK, port or 0, secrets.token_hex())) as page:
         say(f"Replaying {recording.path} at {page.url} (Ctrl-C ends it)")
         if not headless:
-            open_browser(page.url)
+            open_browser(page.url, niceness=0)
         while True:
             signal.pause()

@@ -1,5 +1,7 @@
 """Shows a live match in the terminal. In a log, it prints each new phase and alert."""
 
+import os
+import sys
 import threading
 import webbrowser
 from collections.abc import Callable, Iterator
@@ -18,6 +20,7 @@ from swarmtag_ground.control.status import Status
 
 WIDEST_BAR = 32  # vehicles
 MOST_ALERTS = 4
+BROWSER_NICENESS = 10
 
 
 @contextmanager
@@ -43,9 +46,16 @@ def scoreboard(task: Declaration, open_page: bool) -> Iterator[Callable[[Status]
         yield show
 
 
-def open_browser(url: str) -> None:
+def open_browser(url: str, niceness: int = BROWSER_NICENESS) -> None:
+    """A browser that this starts yields to the vehicles' processes."""
+
+    def open_it() -> None:
+        if sys.platform == "linux":  # where each thread has a priority, which its children inherit
+            os.nice(niceness)
+        webbrowser.open(url)
+
     # A browser in the terminal would not return until it is closed.
-    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    threading.Thread(target=open_it, daemon=True).start()
 
 
 def draw(status: Status, task: Declaration) -> Group:

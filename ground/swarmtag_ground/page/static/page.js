@@ -32,6 +32,7 @@ export class Page {
     this.table = new Table(world, choose);
     this.controls = new Controls(world, change);
     this.lists = [new Episodes(world, this.timeline), new Feed(world, this.timeline)];
+    byId("enlarge").onclick = ({ target }) => (target.ariaPressed = byId("detail").classList.toggle("enlarged"));
     byId("close").onclick = () => choose(null);
     document.addEventListener("keydown", ({ key }) => key === "Escape" && choose(null));
     document.body.classList.toggle("replay", Boolean(world.span));

@@ -19,7 +19,7 @@ export function showRates({ rates, truth, period, scenario, chosen, episode, spa
   const pairs = rates.slice(1).map((next, index) => [rates[index], next]).filter(([[, , commanded]]) => commanded);
   const errors = AXES.map((axis, index) => {
     const squares = pairs.reduce((sum, [now, next]) => sum + (next[1][index] - now[2][index]) ** 2, 0);
-    return `${axis} ${Math.sqrt(squares / pairs.length).toFixed(3)}`;
+    return `${axis} ${Math.sqrt(squares / pairs.length).toFixed(4)}`;
   });
   write(byId("tracking"), pairs.length ? `RMS error: ${errors.join(", ")}` : "No rate command");
   byId("rates").onclick = ({ offsetX }) => rates.length && timeline?.seek(first + (offsetX - LEFT) / scale);

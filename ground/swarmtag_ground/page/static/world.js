@@ -7,6 +7,7 @@ export const LIVE_CHART = 30; // s
 export const INSTANT = 1e-6; // s, within which two times are one
 const TRAIL = 12; // s
 const KEPT_EVENTS = 2000; // across a reload; the browser gives a tab a few megabytes
+const DECISION_LIFE = 1; // s beyond its step, for which one is shown
 const STILL = 0.05; // m/s
 const STATE_SIZE = 12;
 const MARKER_SIZE = 8;
@@ -54,11 +55,11 @@ export class World {
     }
     if (status) this.episode = this.findEpisode();
     if (!truth) return;
-    if (vehicleId === this.chosen?.id) this.takeChosen(scene);
     const added = scene.trails.map(([time, places]) => ({ time, places: floats(places) }));
     this.trails = [...(cut ? [] : this.trails), ...added].filter(({ time }) => time > truth.time - TRAIL);
     this.takeVehicles(scene);
     this.takeMarkers(truth);
+    if (this.chosen && vehicleId === this.chosen.id) this.takeChosen(scene);
   }
 
   /** An episode's score stands until the vehicles set off for the next. */
@@ -72,7 +73,8 @@ export class World {
   }
 
   takeChosen({ chosen, rates }) {
-    this.report = chosen;
+    const fresh = !this.chosen.out && this.truth.time - chosen?.time < this.period + DECISION_LIFE;
+    this.report = chosen && { ...chosen, decision: fresh ? chosen.decision : null };
     if (!rates) return;
     const oldest = this.truth.time - LIVE_CHART;
     const known = this.span ? [] : this.rates.filter(([time]) => time > oldest && !(time >= rates[0]?.[0]));
