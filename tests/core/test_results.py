@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from swarmtag_core.game.declaration import TAG
-from swarmtag_core.game.intervals import COUNT, Bounds, mean_interval
+from swarmtag_core.game.intervals import COUNT, Bounds, mean_interval, ratio_interval
 from swarmtag_core.game.results import Score, TeamScore, summarise
 
 
@@ -67,3 +67,18 @@ def test_intervals_are_possible_and_cover_95_percent(source, bounds):
         low, high = np.transpose([mean_interval(sample, bounds) for sample in samples])
         assert all((bounds.low <= low) & (low < high) & (high <= bounds.high))
         assert np.mean((low <= source.mean()) & (source.mean() <= high)) >= 0.95
+
+
+def test_a_ratios_interval_covers_it_and_gains_from_the_pairing():
+    rng, bounds, covered = np.random.default_rng(0), Bounds(0, 6), 0
+    for _ in range(20):
+        references = rng.binomial(6, rng.uniform(0.2, 1, 60)).tolist()
+        values = rng.binomial(references, 0.8).tolist()
+        low, high = ratio_interval(values, references, bounds)
+        covered += low < 0.8 < high < 1
+    assert covered >= 19
+    apart = ratio_interval(sorted(values), references, bounds)
+    assert apart[1] - apart[0] > 1.4 * (high - low)
+    low, high = ratio_interval([6] * 10, [6] * 10, bounds)  # as Clopper and Pearson's for 10 of 10
+    assert (low, 1 / high) == pytest.approx((0.025**0.1,) * 2, abs=1e-3)
+    assert ratio_interval([1, 2], [0, 0], bounds) is None

@@ -2,11 +2,13 @@
 
 import json
 import math
+from pathlib import Path
 
 import psutil
 import pytest
 
 from swarmtag_core import columns as col
+from swarmtag_core.game.scenario import SHIPPED
 from swarmtag_core.live.messages import unpack_array
 from swarmtag_ground.recording.reader import Recording
 
@@ -28,6 +30,17 @@ def test_doctor_finds_nothing_wrong(cli, autopilot):
     assert found["response"]["rate_lag"] == pytest.approx([0.05, 0.05, 0.25], abs=0.03)
 
 
+def test_doctor_flies_each_teams_vehicle_outdoors(cli, autopilot):
+    hexacopter = Path(__file__).parents[2] / "examples/hexacopter/hexacopter.xml"
+    own = f"{SHIPPED['outdoor'].read_text()}[blue.airframe]\nfile = '{hexacopter}'"
+    (cli.folder / "own.toml").write_text(own)
+    red, blue = cli("doctor", "own.toml", "--autopilot", autopilot, "--json").json.values()
+    assert red["ok"] and blue["ok"] and blue["checks"].keys() - red["checks"].keys() == {"file"}
+    assert (
+        blue["response"]["rate_lag"][2] < red["response"]["rate_lag"][2]
+    )  # by its rotors' inertia
+
+
 @needs("px4")
 def test_doctor_names_a_slow_rate_loop(cli):
     said = cli("doctor", "--autopilot", "px4", "--parameter", "MC_YAWRATE_P=0.1", status=3)
@@ -39,6 +52,7 @@ def test_compare_sets_the_platforms_side_by_side(cli):
     found = cli("compare", "chaser", *options, "--out", "run", "--json").json
     tags = {name: platform["red"]["tags"] for name, platform in found["platforms"].items()}
     assert tags == {"equations": 1, "jsbsim": 1, "builtin": 1}
+    assert found["platforms"]["builtin"]["kept"]["share"] == 1
     assert found["covered"] and "[spread]" in cli("scenario", "run/spread.toml").stdout
 
 

@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 TAIL = 0.025
+MAX_RATIO = 100.0
 
 
 class Bounds(NamedTuple):
@@ -29,6 +30,33 @@ def mean_interval(values: Sequence[float], bounds: Bounds) -> tuple[float, float
     low = _upper_bound([-value for value in values], -bounds.low, bounds.margin)
     high = _upper_bound(values, bounds.high, bounds.margin)
     return None if low is None or high is None else (0.0 - low, high)
+
+
+def ratio_interval(
+    values: Sequence[float], references: Sequence[float], bounds: Bounds
+) -> tuple[float, float] | None:
+    """Of the mean of `values` over that of the `references` that they are paired with.
+
+    As Fieller's, it holds each ratio r for which the mean of value - r x reference may be 0. None
+    if a value may be negative, or the references' mean may be 0.
+    """
+
+    def may_be(ratio: float) -> bool:
+        gaps = [value - ratio * other for value, other in zip(values, references, strict=True)]
+        low = -ratio * bounds.high if ratio else 0.0
+        ends = mean_interval(gaps, Bounds(low, bounds.high, bounds.margin))
+        return ends is None or ends[0] <= 0 <= ends[1]
+
+    def edge(inside: float, outside: float) -> float:
+        while abs(outside - inside) > 1e-4:
+            middle = (inside + outside) / 2
+            inside, outside = (middle, outside) if may_be(middle) else (inside, middle)
+        return outside
+
+    if bounds.low < 0 or not any(references) or may_be(MAX_RATIO):
+        return None
+    ratio = sum(values) / sum(references)
+    return edge(ratio, 0.0), edge(ratio, MAX_RATIO)
 
 
 def _upper_bound(values: Sequence[float], top: float, margin: float) -> float | None:

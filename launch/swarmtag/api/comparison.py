@@ -22,8 +22,9 @@ from swarmtag.api.doctor import Autopilots
 from swarmtag.api.entry_points import About, optional_path, public
 from swarmtag.api.evaluation import evaluate
 from swarmtag.api.matches import match
-from swarmtag.api.results import Outcome, Rows, even_rows
+from swarmtag.api.results import Outcome, Result, Rows, even_rows
 from swarmtag_core.game.declaration import Declaration, in_words
+from swarmtag_core.game.intervals import Bounds, ratio_interval
 from swarmtag_core.game.scenario import Physics, TeamName
 from swarmtag_core.storage.files import write_json, write_whole
 from swarmtag_core.storage.folders import new_folder
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 FORMAT = 1
+SATURATION = 0.95  # of the most that a figure can be
+SATURATED = "\nJSBSim's figure is near the most there is, which hides losses. Try a harder pairing."
 MODELS: tuple[Physics, ...] = ("equations", "jsbsim")
 TITLES = {"equations": "Eq. 1", "jsbsim": "JSBSim", "builtin": "built-in"}
 TITLES |= {"ardupilot": "ArduPilot", "px4": "PX4"}
@@ -52,7 +55,12 @@ class Comparison(Outcome):
         """A row for each platform, with the policy's means and the vehicle's response."""
         team = self._summary["team"]
         return even_rows(
-            {"platform": name, **{f: run[team][f] for f in self._task.reported}, **run["response"]}
+            {
+                "platform": name,
+                **{f: run[team][f] for f in self._task.reported},
+                "kept": run["kept"]["share"],
+                **run["response"],
+            }
             for name, run in self._summary["platforms"].items()
         )
 
@@ -72,7 +80,8 @@ class Comparison(Outcome):
         rows: dict[str, Callable[[dict[str, Any]], str]] = {
             in_words(figure): lambda run: f"{run[team][figure]:{style}}",
             "  95% interval": lambda run: _interval(run[team]["intervals"][figure], style),
-            "  of JSBSim's": lambda run: f"{run[team][figure] / mean:.0%}" if mean else "",
+            "  of JSBSim's": lambda run: f"{run['kept']['share']:.0%}" if mean else "",
+            "    95% interval": lambda run: _interval(run["kept"]["interval"], ".0%"),
             "survivors": lambda run: f"{run[team]['survivors']:.1f}",
             "wins": lambda run: f"{run[team]['wins']:.0%}",
             "failsafes": lambda run: str(run.get("failsafes", "")),
@@ -97,6 +106,7 @@ class Comparison(Outcome):
             f"{reference[team]['policy']} ({team}){against}, "
             f"means of {reference['episodes']} matches\n",
             table,
+            *([SATURATED] if mean >= SATURATION * _headline(reference, team)[1].high else []),
             "\nThe scenario's spread covers all of these:\n"
             if self._summary["covered"]
             else "\nTo train for all of these, put this in the scenario:\n",
@@ -106,6 +116,26 @@ class Comparison(Outcome):
 
 def _interval(bounds: Sequence[float] | None, style: str) -> str:
     return "-".join(format(end, style) for end in bounds or ())
+
+
+def _headline(run: dict[str, Any], team: TeamName) -> tuple[str, Bounds]:
+    """The task's first figure, and what it can be."""
+    task, size = msgspec.convert(run["task"], Declaration), run[team]["size"]
+    bounds = task.bounds(size, run["red"]["size"] + run["blue"]["size"] - size)
+    return task.headline, bounds[task.headline]
+
+
+def _kept(result: Result, reference: Result, team: TeamName) -> dict[str, Any]:
+    """The share of the reference's figure. Episodes are paired, as they have the same starts."""
+    figure, bounds = _headline(reference.as_dict(), team)
+    values, references = (
+        [row[f"{team}_{figure}"] for row in r.table()] for r in (result, reference)
+    )
+    interval = None if result is reference else ratio_interval(values, references, bounds)
+    return {
+        "share": sum(values) / sum(references) if sum(references) else None,
+        "interval": interval,
+    }
 
 
 @public
@@ -129,6 +159,7 @@ def compare(
     from swarmtag.live.planning import check_size
     from swarmtag.step_test.flight import fly_model
     from swarmtag.step_test.response import Response, cover
+    from swarmtag.step_test.script import conditions
     from swarmtag.step_test.supervised import run_step_test
     from swarmtag.terminal.console import say
     from swarmtag_models.policies import choose_policies, load_policy, yardstick
@@ -144,11 +175,13 @@ def compare(
     with new_folder(optional_path(out), "compare") as folder:
         say(f"Keeping this comparison in {folder}")
         # The short flights go first, so that bad firmware shows before any long one.
-        responses: dict[str, Response] = {name: fly_model(rules, name) for name in MODELS}
+        setting = conditions(rules, team)
+        responses: dict[str, Response] = {name: fly_model(setting, name) for name in MODELS}
         for name, choices in chosen.items():
             say(f"{TITLES[name]}: rate steps")
-            responses[name] = run_step_test(rules, name, choices, folder / f"{name}-steps").response
-        results: dict[str, Outcome] = {}
+            steps = run_step_test(setting, name, choices, folder / f"{name}-steps")
+            responses[name] = steps.response
+        results: dict[str, Result] = {}
         for physics in MODELS:
             say(f"{TITLES[physics]}: matches")
             results[physics] = evaluate(rules, physics=physics, **same)
@@ -160,10 +193,14 @@ def compare(
                 firmware=program, parameter=parameter if program else (), open_ports=open_ports,
             )  # fmt: skip
 
-        spread = cover(rules, (responses[name] for name in chosen))
+        spread = cover(setting, (responses[name] for name in chosen))
         fragment = msgspec.toml.encode({"spread": spread})
         platforms = {
-            name: {"response": msgspec.to_builtins(responses[name]), **result.as_dict()}
+            name: {
+                "response": msgspec.to_builtins(responses[name]),
+                "kept": _kept(result, results["jsbsim"], team),
+                **result.as_dict(),
+            }
             for name, result in results.items()
         }
         summary: dict[str, Any] = {"format": FORMAT, "team": team, "platforms": platforms}

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -63,10 +64,12 @@ def doctor(
 ) -> Diagnosis:
     """Find the firmware, fly a rate-step test on it, and say what is wrong.
 
+    Where the teams' airframes differ, it flies each.
     With a fleet file it checks that hardware, and flies only on the autopilots that are named.
     """
     from swarmtag.live.firmware_choices import choose_each
     from swarmtag.live.hardware_checks import examine_fleet
+    from swarmtag.step_test.script import conditions
     from swarmtag.step_test.supervised import run_step_test
     from swarmtag.step_test.verdicts import judge
     from swarmtag.terminal.console import say
@@ -79,11 +82,13 @@ def doctor(
         make_folder(Path(out))
     results, checks, failures = dict[str, Any](), list[dict[str, Any]](), list[SwarmtagError]()
 
-    def note(name: str, what: str, outcome: list[Finding] | SwarmtagError) -> None:
+    def note(
+        name: str, what: str, outcome: list[Finding] | SwarmtagError, step: str = "link"
+    ) -> None:
         results[name] = {"program": what}
         if isinstance(outcome, SwarmtagError):
             failures.append(type(outcome)(f"{name}: {outcome}"))
-            findings = [Finding("flight" if name in chosen else "link", False, "see below", "")]
+            findings = [Finding(step, False, "see below", "")]
             results[name]["error"] = str(outcome)
         else:
             findings = outcome
@@ -95,16 +100,21 @@ def doctor(
 
     for examined in examine_fleet(Path(fleet), rules) if fleet else ():
         note(*examined)
+    teams = rules.sides if rules.airframe_of("red") != rules.airframe_of("blue") else ("red",)
     with tempfile.TemporaryDirectory() as scratch:
-        for name, choices in chosen.items():
+        for (autopilot_name, choices), team in product(chosen.items(), teams):
+            name = autopilot_name if len(teams) == 1 else f"{autopilot_name}-{team}"
+            setting = conditions(rules, team)
             say(f"Flying the test on {name}")
-            what = choices.programs.get(name, "part of swarmtag")
+            what = choices.programs.get(autopilot_name, "part of swarmtag")
             try:
-                measured = run_step_test(rules, name, choices, Path(out or scratch, name))
+                measured = run_step_test(
+                    setting, autopilot_name, choices, Path(out or scratch, name)
+                )
             except SwarmtagError as error:
-                note(name, what, error)
+                note(name, what, error, "flight")
             else:
-                note(name, what, judge(measured, rules))
+                note(name, what, judge(measured, setting))
                 results[name] |= msgspec.to_builtins(measured)
     if failures:
         raise type(failures[0])("\n".join(map(str, failures))).after(Diagnosis(results, checks))

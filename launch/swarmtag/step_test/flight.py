@@ -8,13 +8,13 @@ import numpy as np
 import psutil
 
 from swarmtag.live import planning, ports
-from swarmtag.step_test.response import Measurements, Response, measure, measure_stop
-from swarmtag.step_test.script import ABANDONED, PERIOD, Script
+from swarmtag.step_test.response import Measurements, Response, measure, measure_stop, thrust_bias
+from swarmtag.step_test.script import ABANDONED, PATIENCE, PERIOD, Script
 from swarmtag_core import columns as col
 from swarmtag_core.errors import RunError
 from swarmtag_core.firmware import parameters
 from swarmtag_core.frames import to_fix
-from swarmtag_core.game.scenario import Scenario
+from swarmtag_core.game.scenario import Navigation, Scenario
 from swarmtag_core.live.fleet import Fleet
 from swarmtag_core.live.messages import NO_EPISODE, Direction, MatchPhase, Orders, Tick
 from swarmtag_core.live.plan import AutopilotName, FirmwareChoices
@@ -26,14 +26,25 @@ from swarmtag_onboard.autopilot import HEARD, STREAMS
 from swarmtag_onboard.pilot import News, Pilot
 from swarmtag_sim.live.backend_factory import make_backend
 from swarmtag_sim.live.simulator import draw_origin
+from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics import Physics, make_dynamics
+from swarmtag_sim.physics.weather import Draw
 
 VERSION = mav.MAVLINK_MSG_ID_AUTOPILOT_VERSION
 HEIGHT = 30.0  # m
-PATIENCE = 120.0  # simulated s for each part of the flight
 
 
 def fly_model(scenario: Scenario, physics: Physics) -> Response:
+    return _measure(_run_model(scenario, physics), scenario)
+
+
+def _measure(script: Script, scenario: Scenario) -> Response:
+    """A file's propellers lose thrust with airspeed. Training has that too, so it is no bias."""
+    trained = thrust_bias(_run_model(scenario, "jsbsim"), scenario) if scenario.airframe.file else 0
+    return measure(script, scenario, trained)
+
+
+def _run_model(scenario: Scenario, physics: Physics) -> Script:
     dynamics, script = make_dynamics(physics, scenario, 1, PERIOD), Script()
     start = np.zeros((1, col.STATE_SIZE))
     start[:, col.DOWN] = -HEIGHT
@@ -44,7 +55,7 @@ def fly_model(scenario: Scenario, physics: Physics) -> Response:
             np.array([script.decide(dynamics.states[0], b"").command]), np.array([True])
         )
         script.truth.append(dynamics.states[0].copy())
-    return measure(script, scenario)
+    return script
 
 
 def fly_autopilot(
@@ -61,9 +72,11 @@ def fly_autopilot(
         flight.until("reach its start", "staging", lambda: flight.pilot.phase == "at start")
         while not script.over:
             script.truth.append(flight.state)
+            foreseen = flight.foreseen_errors
             flight.step("play", script)
             if not flight.pilot.decision:
                 raise RunError(f"The test was broken off: {flight.pilot.problem or 'it is down'}.")
+            script.estimates[-1] -= foreseen
         script.truth.append(flight.state)
         abandoned = script.truth[-2:]
         for _ in range(round(ABANDONED / PERIOD) - 1):
@@ -75,7 +88,7 @@ def fly_autopilot(
         flight.until("land", "landing", lambda: not flight.pilot.autopilot.armed)
         open_ports = _open_ports()
     return Measurements(
-        measure(script, scenario),
+        _measure(script, scenario),
         flight.version,
         open_ports,
         armed_after,
@@ -104,8 +117,7 @@ class Flight:
         firmware: FirmwareChoices,
         folder: Path,
     ) -> None:
-        clock = {"decision_rate": 1 / PERIOD, "duration": PATIENCE}
-        self._scenario = scenario.changed(clock=clock, red={"size": 1}, blue={"size": 1})
+        self._scenario = scenario
         first_port = stack.enter_context(ports.claim_block(1))
         plan = planning.make_plan(
             self._scenario, {}, Fleet(), first_port, autopilot=autopilot, firmware=firmware
@@ -124,12 +136,19 @@ class Flight:
         self.link = stack.enter_context(closing(link))
         self.pilot, self.time = Pilot(instance.vehicle), 0.0
         self.version = ""
+        self._errors = NavigationErrors(scenario.navigation or Navigation(), 1)
+        self._errors.draw([0], [Draw(plan.seed, 0, 0)])
         self._start = (0.0, 0.0, -HEIGHT, 0.0)
         self.link.send([Requests(instance.vehicle).message(VERSION)])
 
     @property
     def state(self) -> np.ndarray:
         return self.backend.states[0].copy()
+
+    @property
+    def foreseen_errors(self) -> np.ndarray:
+        """Those that training gives the estimate already, from the scenario's `[navigation]`."""
+        return self._errors.estimate(self.time)[0]
 
     def restart_agent(self) -> None:
         """A new one, which is to climb a little from where the vehicle is."""

@@ -20,7 +20,7 @@ class Response(msgspec.Struct, frozen=True):
     rate_lag: list[float]  # s, of roll, pitch and yaw: the first-order lag that fits best
     misfit: float  # of the worst axis: what that lag leaves unexplained, as a share of the turning
     thrust_bias: float  # share above the command
-    position_error: float  # m, of the estimate: root mean square on each axis
+    position_error: float  # m, root mean square on each axis, beyond what `[navigation]` explains
     velocity_error: float  # m/s
     angle_error: float  # rad
     latency: float  # s by which the attitude that the agent decides on trails the truth
@@ -64,7 +64,7 @@ def measure_stop(states: np.ndarray) -> Stop:
     )
 
 
-def measure(script: Script, scenario: Scenario) -> Response:
+def measure(script: Script, scenario: Scenario, trained_bias: float) -> Response:
     commands, truth = np.array(script.commands), np.array(script.truth)
     # One axis turns at a time from level, so a change of its Euler angle is its rate's integral.
     turns = wrap_angle(np.diff(truth[:, col.ATTITUDE], axis=0))
@@ -76,7 +76,7 @@ def measure(script: Script, scenario: Scenario) -> Response:
     return Response(
         rate_lag=[lag for lag, _ in fits],
         misfit=max(misfit for _, misfit in fits),
-        thrust_bias=_thrust_bias(commands, truth, scenario),
+        thrust_bias=thrust_bias(script, scenario) - trained_bias,
         position_error=_rms(errors[:, col.POSITION]),
         velocity_error=_rms(errors[:, col.VELOCITY]),
         angle_error=_rms(errors[:, col.ATTITUDE]),
@@ -109,8 +109,9 @@ def _fit_lag(commands: np.ndarray, turns: np.ndarray) -> tuple[float, float]:
     return round(float(LAGS[best]), 3), math.sqrt(squares[best] / (commands**2).sum()) / PERIOD
 
 
-def _thrust_bias(commands: np.ndarray, truth: np.ndarray, scenario: Scenario) -> float:
+def thrust_bias(script: Script, scenario: Scenario) -> float:
     """The lift that Eq. 1 needs to explain the vertical motion, over the lift that was asked."""
+    commands, truth = np.array(script.commands), np.array(script.truth)
     airframe, middle = scenario.airframe, (truth[1:] + truth[:-1]) / 2
     air = middle[:, col.VELOCITY] - (scenario.wind.north, scenario.wind.east, 0.0)
     drag = airframe.drag / airframe.mass * np.linalg.norm(air, axis=1) * air[:, col.DOWN]

@@ -4,12 +4,17 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from swarmtag_core import columns as col
+from swarmtag_core.game.faults import Faults
 from swarmtag_core.game.limits import Command
+from swarmtag_core.game.scenario import Clock, Scenario, TeamName, Wind
 from swarmtag_core.live.messages import Inference
 
 PERIOD = 0.2  # s
+PATIENCE = 120.0  # simulated s for each part of the flight
 ABANDONED = 15.0  # s without an agent at the end, by when the vehicle must have stopped
 RATE = 0.2  # rad/s
 CLIMB_DAMPING = 0.1  # weights per m/s, so that a thrust error does not end on the ground
@@ -26,6 +31,22 @@ RATES = np.array(
     [np.eye(3)[axis] * sign * RATE for axis, sign, n in STEPS + DASH for _ in range(n)]
 )
 STEPPING = slice(sum(count for *_, count in STEPS))
+
+
+def conditions(scenario: Scenario, team: TeamName) -> Scenario:
+    """One of the team's vehicles as red, with no gust or fault that would hide its response."""
+    alone = replace(scenario.team(team), size=1, airframe=None)
+    return replace(
+        scenario,
+        clock=Clock(1 / PERIOD, PATIENCE),
+        red=alone,
+        blue=alone,
+        airframe=scenario.airframe_of(team),
+        wind=Wind(scenario.wind.north, scenario.wind.east),
+        faults=Faults(),
+        named_task=UNSET,
+        options=UNSET,
+    )
 
 
 @dataclass
