@@ -34,7 +34,8 @@ class ActorCritic(Learner):
         features = self.actor.features(**inputs)
         actions = torch.normal(self.actor.think(features, None)[0], NOISE).numpy()
         commands = self.follow(actions, observation)
-        return Decision(commands, actions, memory, {"features": features.numpy()})
+        messages = self.actor.speak(features, inputs["own"], inputs["rules"]).numpy()
+        return Decision(commands, actions, memory, {"features": features.numpy()}, messages)
 
     def follow(self, actions: np.ndarray, observation: Observation) -> np.ndarray:
         inputs = map(torch.from_numpy, (actions, observation.own, observation.rules))

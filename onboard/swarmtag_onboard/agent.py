@@ -22,6 +22,7 @@ from swarmtag_onboard.fault_injector import FaultInjector
 from swarmtag_onboard.model_source import ModelSource, OneModel
 from swarmtag_onboard.pilot import News, Pilot
 from swarmtag_onboard.policy_runner import PolicyRunner, exit_on_hang
+from swarmtag_onboard.radio import AgentRadio
 
 IDLE_WAKE = 0.2  # s between steps while no ticks come
 FRAME_PATIENCE = 1.0  # s for a MAVLink frame that the simulator says is on its way
@@ -46,6 +47,8 @@ class Agent:
         )
         self._simulator = Spoke(simulator, vehicle, Tick, keys)
         self._ground = Spoke(ground, vehicle, Orders, keys)
+        self._radio = AgentRadio(vehicle, simulator)
+        self._spoke = False  # in this step
         self._clock = VehicleClock(time.monotonic())
         self._pace: Tick | None = None  # the last tick, before any scheduled fault
         self._faults: FaultInjector | None = None
@@ -99,6 +102,7 @@ class Agent:
             self._forget()
             messages, report = [], None
         else:
+            tick = tick and self._radio.hear(tick)
             messages, report = self._think(pace, tick, heard, orders), self._report()
         if faults:
             messages, report = (
@@ -107,6 +111,7 @@ class Agent:
             )
 
         self._link.send(messages)
+        self._spoke = self._radio.send(pace, self._message())
         if pace:
             self._simulator.send(self._answer(pace, self._link.last_sent if messages else None))
         if report:
@@ -114,12 +119,20 @@ class Agent:
 
     def _answer(self, pace: Tick, last_frame: int | None) -> Answer:
         decided = self._pilot.decision is not None
-        return Answer(pace.time, decided, last_frame, self._pilot.failsafes)
+        return Answer(
+            pace.time, decided, last_frame, self._pilot.failsafes,
+            listener=self._radio.listener, spoke=self._spoke,
+        )  # fmt: skip
+
+    def _message(self) -> bytes:
+        """For the team radio, in this step."""
+        return self._pilot.decision.sent if self._pilot.decision else b""
 
     def _next_tick(self) -> Tick | None:
         tick, last = self._simulator.newest(), self._pace
         if tick and last and tick.origin != last.origin:  # another run, whose clocks start afresh
             self._forget()
+            self._radio.close()  # so that it has a new key, and none of the last run's messages
             self._clock, self._faults = VehicleClock(time.monotonic()), None
         elif not tick or (last and tick.time <= last.time):
             return None
@@ -158,6 +171,7 @@ class Agent:
         if last and _runner_key(last) == _runner_key(orders):
             return
         scenario, episode = orders.scenario, orders.direction.episode
+        self._radio.tune(scenario.team(orders.team).senses.radio)
         self._faults = None
         if scenario.faults:
             schedule = draw_schedule(scenario, orders.seed, episode, orders.index)

@@ -7,9 +7,12 @@ from msgspec.structs import replace
 
 from swarmtag_core import columns as col
 from swarmtag_core.firmware.interface import Firmware
-from swarmtag_core.live.client import ClientStep, Contact
+from swarmtag_core.game.observation import extra_shapes
+from swarmtag_core.game.scenario import Pillar
+from swarmtag_core.live.client import ClientStep, Contact, Marker
 from swarmtag_core.live.messages import AgentPhase, Answer, Orders, Tick, unpack_array
 from swarmtag_core.live.plan import Instance
+from swarmtag_core.live.radio import limit_message
 from swarmtag_core.mavlink import Message
 from swarmtag_core.polling import Poller
 from swarmtag_onboard.agent import Agent
@@ -90,6 +93,10 @@ class ExternalAgent(Agent):
             dropped=pace.role == "in play" and not self._present,
         )
 
+    def _message(self) -> bytes:
+        message, self._client.message = self._client.message, []
+        return limit_message(message)
+
     def _consult(self, tick: Tick, orders: Orders) -> None:
         """Give the program its step, and serve it until it has answered or its time is up."""
         client, period = self._client, orders.scenario.clock.period
@@ -129,8 +136,18 @@ def _describe(vehicle: int, tick: Tick, orders: Orders) -> ClientStep:
         )
         for row in unpack_array(tick.contacts, col.CONTACT_SIZE).tolist()
     ]
+    sensed = {
+        name: [row[: col.PRESENT] for row in unpack_array(data, width).tolist() if row[col.PRESENT]]
+        for name, (_, width) in extra_shapes(orders.scenario.team(orders.team).senses).items()
+        if (data := tick.extras.get(name))
+    }
+    markers = [
+        Marker((north, east, down), radius, int(kind), int(team), value)
+        for north, east, down, radius, kind, team, value in sensed.get("markers", ())
+    ]
+    pillars = [Pillar(*row) for row in sensed.get("pillars", ())]
     direction = orders.direction
     return ClientStep(
         vehicle, tick.time, direction.episode, direction.phase, tick.role, orders.start,
-        tick.held, tick.time_left, contacts,
+        tick.held, tick.time_left, contacts, markers, pillars, sensed.get("messages", []),
     )  # fmt: skip

@@ -18,6 +18,7 @@ from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_core.live.failsafes import MODEL_TIMEOUT
 from swarmtag_core.live.messages import Inference, pack_array, unpack_array
+from swarmtag_core.live.radio import limit_message
 from swarmtag_core.policy.model import ModelError, Policy
 
 LOCKSTEP_TIMEOUT = 5.0  # s of wall time for one run of the model
@@ -56,7 +57,7 @@ class PolicyRunner:
             observation.extras = {name: self._unpack(name, data) for name, data in extras.items()}
         start = self.running_since = time.perf_counter()
         try:
-            commands, memory = self.policy.act(observation, self.memory)
+            commands, memory, messages = self.policy.decide(observation, self.memory)
         except ModelError:
             self._timed_out |= time.perf_counter() - start >= self.policy.patience
             raise
@@ -72,7 +73,8 @@ class PolicyRunner:
         self.memory = memory
         roll, pitch, yaw_rate = state[col.ROLL], state[col.PITCH], state[col.YAW_RATE]
         command = limit_command(raw, roll, pitch, self._limits, self._period, yaw_rate)
-        return Inference(contacts, command, seconds, sequence, reported, **extras)
+        sent = limit_message(messages[0].tolist()) if messages.size else b""
+        return Inference(contacts, command, seconds, sequence, reported, sent=sent, **extras)
 
     def _unpack(self, name: str, data: bytes) -> np.ndarray:
         try:

@@ -79,6 +79,7 @@ class ClientServer:
         self.vehicle = describe_external(instance)
         self.used = False  # whether a client has ever connected
         self.answered: float | None = None  # the time of a step
+        self.message: list[float] = []  # of the last answer, for the team radio
         self._owed_since: float | None = None  # when the oldest unanswered step was sent
         self._poller, self._lines = poller, LineBuffer()
         self._client: socket.socket | None = None
@@ -122,5 +123,5 @@ class ClientServer:
             self._poller.drop(client)
         for line in self._lines.feed(data):
             with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
-                self.answered = msgspec.json.decode(line, type=ClientAnswer).time
-                self._owed_since = None
+                answer = msgspec.json.decode(line, type=ClientAnswer)
+                self.answered, self.message, self._owed_since = answer.time, answer.message, None

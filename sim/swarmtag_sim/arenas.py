@@ -14,6 +14,7 @@ from swarmtag_sim.fault_model import Failsafes, FaultModel
 from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics import Physics, make_dynamics
 from swarmtag_sim.physics.weather import Draw
+from swarmtag_sim.radio import Channel
 from swarmtag_sim.referee import Referee
 
 _limit_command = numba.njit(cache=True)(limit_command)
@@ -52,6 +53,11 @@ class Arenas:
         if scenario.navigation:
             self._navigation = NavigationErrors(scenario.navigation, count * scenario.size)
         self._needs_draws = bool(scenario.navigation) or not scenario.wind.is_steady
+        self._channels = {
+            team: Channel(radio, scenario.clock, scenario.members(team), count)
+            for team in scenario.sides
+            if (radio := scenario.team(team).senses.radio)
+        }
 
     @property
     def states(self) -> np.ndarray:
@@ -83,6 +89,8 @@ class Arenas:
             vehicles = arena * self.scenario.size + present
             starts = self.referee.reset(arena, self.seed, episode, lineup)[present]
             self._failsafes.reset(arena, self.seed, episode)
+            for channel in self._channels.values():
+                channel.reset(arena, self.seed, episode)
             draws = [Draw(self.seed, episode, i) for i in range(size * self._needs_draws)]
             if self._navigation:
                 self._navigation.draw(vehicles, draws)
@@ -102,6 +110,10 @@ class Arenas:
     def observe(self, team: TeamName) -> Observation:
         """A row for each of the team's vehicles in play, in the order of `playing(team)`."""
         observation = self.referee.sense(self.states, team)
+        if channel := self._channels.get(team):
+            observation.extras["messages"][:] = channel.heard(
+                self.playing(team), self.referee.steps
+            )
         if self._spread:
             errors = self._errors[:, self.scenario.members(team)]
             observation.own[:, : col.ATTITUDE.stop] += errors[self.playing(team)]
@@ -118,6 +130,19 @@ class Arenas:
     def playing(self, team: TeamName) -> np.ndarray:
         """[arenas, team size]: which of the team's vehicles have a decision to make."""
         return self.referee.in_play[:, self.scenario.members(team)]
+
+    def send(
+        self, team: TeamName, messages: np.ndarray, rows: np.ndarray | slice = np.s_[:]
+    ) -> None:
+        """Before `step`: put a message on the team radio for each row of `observe`, or for `rows`.
+
+        Where the scenario has no radio, nobody hears it.
+        """
+        if (channel := self._channels.get(team)) and messages.size:
+            arenas, members = (each[rows] for each in np.nonzero(self.playing(team)))
+            if messages.shape != (shape := (len(arenas), channel.radio.size)):
+                raise ValueError(f"{team}'s messages have the shape {messages.shape}, not {shape}")
+            channel.post(arenas, members, messages)
 
     def step(self, commands: Mapping[TeamName, np.ndarray]) -> np.ndarray:
         """Fly one decision step, given a command for each row that `observe` gave for each side.
@@ -144,6 +169,9 @@ class Arenas:
                 self.scenario.clock.period, limited, unfit,
             )  # fmt: skip
         self._observed.clear()
+        for channel in self._channels.values():
+            silent = unfit | self._failsafes.undecided(self.referee.steps)
+            channel.transmit(before, in_play, silent, self.referee.steps)
         limited = self._failsafes.obey(limited, unfit, before, self.referee)
         if self._faults:
             self._dynamics.blow(self._faults.wind(self.referee.steps))

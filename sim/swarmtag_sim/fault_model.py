@@ -33,6 +33,7 @@ TRACE = np.dtype(
         ("late", bool),  # whether the state or the tick is too old
         ("timed_out", bool),  # whether the autopilot has given up on the agent's commands
         ("noticed", bool),  # whether that begins now, while the agent still flies
+        ("undecided", bool),  # whether the agent does not run its model
         ("dead", bool),
         ("blind", bool),
         ("wind", np.float32, 2),
@@ -72,7 +73,7 @@ def trace(schedule: Schedule, scenario: Scenario) -> np.ndarray:
     noticed = (steps_since(~timed_out) == 1) & flies & (command >= 0) & flies[command]
     columns = (
         state.clip(0), tick.clip(0), command, silence(orders), late, timed_out, noticed,
-        schedule.dead, schedule.blind, schedule.wind,
+        ~flies | (silence(tick) > 0), schedule.dead, schedule.blind, schedule.wind,
     )  # fmt: skip
     return np.rec.fromarrays(columns, TRACE)
 
@@ -98,6 +99,10 @@ class Failsafes:
             self._lasted.fill(0)
             return commands
         return self._steer(commands, self._respond(unfit), states)
+
+    def undecided(self, steps: np.ndarray) -> np.ndarray | bool:
+        """Which agents make no decision in this step, and so send no radio message."""
+        return False
 
     def _respond(self, failing: np.ndarray, dead: Any = False, silence: Any = 0) -> np.ndarray:
         period = self._scenario.clock.period
@@ -173,6 +178,9 @@ class FaultModel(Failsafes):
         heard = np.maximum(heard, HOLD_MODE * traced["timed_out"]) * in_play
         followed = self._commands[rows, source % self._depth, vehicles] * in_play[..., None]
         return self._steer(followed, heard, states)
+
+    def undecided(self, steps: np.ndarray) -> np.ndarray:
+        return self._trace["undecided"][self._now(steps)]
 
     def wind(self, steps: np.ndarray) -> np.ndarray:
         """[arenas x vehicles, 2], for the step that each arena is about to fly."""

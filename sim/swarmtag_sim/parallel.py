@@ -26,7 +26,8 @@ TAG_REWARD = {"tag": 1.0, "tagged": -1.0, "left_arena": -1.0}
 class SwarmTagEnv(ParallelEnv):
     """Agents are `red_0`, ..., `blue_0`, ...
 
-    An observation is a dict of one vehicle's inputs to a model file, and an action is its output.
+    An observation is a dict of one vehicle's inputs to a model file, and an action is its output:
+    the command, and then the message if the team has a radio.
     The end of time is part of the game and is observed, so it terminates and never truncates.
     """
 
@@ -79,9 +80,14 @@ class SwarmTagEnv(ParallelEnv):
 
     def step(self, actions: Mapping[str, np.ndarray]) -> tuple[dict[str, Any], ...]:
         """A vehicle that ends gets its last observation again. Its info has its reward terms."""
-        acting, commands = self.agents, stack_actions(actions, self.agents)
-        reds = int(self.arenas.playing("red").sum())
-        terms = self.arenas.step({"red": commands[:reds], "blue": commands[reds:]})[0]
+        acting, commands, reds = self.agents, {}, int(self.arenas.playing("red").sum())
+        for team, agents in zip(TEAMS, (acting[:reds], acting[reds:]), strict=True):
+            rows = stack_actions(
+                actions, agents, col.COMMAND_SIZE + self.scenario.team(team).senses.message_size
+            )
+            commands[team] = np.ascontiguousarray(rows[:, : col.COMMAND_SIZE])
+            self.arenas.send(team, rows[:, col.COMMAND_SIZE :])
+        terms = self.arenas.step(commands)[0]
         terms = terms[[self._indices[agent] for agent in acting]]
         self.renderer.show(self.arenas)
 
@@ -130,21 +136,22 @@ class SwarmTagEnv(ParallelEnv):
     def _action_space(self, team: TeamName) -> spaces.Box:
         limits = self.scenario.team(team).limits
         rates = np.array([limits.roll_rate, limits.pitch_rate, limits.yaw_rate], np.float32)
-        low, high = [*-rates, limits.min_thrust], [*rates, limits.max_thrust]
+        message = np.ones(self.scenario.team(team).senses.message_size)
+        low, high = [*-rates, limits.min_thrust, *-message], [*rates, limits.max_thrust, *message]
         return spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
 
 
-def stack_actions(actions: Mapping[str, np.ndarray], agents: list[str]) -> np.ndarray:
-    """[agents, COMMAND_SIZE]"""
+def stack_actions(actions: Mapping[str, np.ndarray], agents: list[str], size: int) -> np.ndarray:
+    """[agents, size]"""
     if not isinstance(actions, Mapping):
         raise InputError("Give the actions as a dict, with one for each of `env.agents`.")
     if missing := [agent for agent in agents if agent not in actions]:
         raise InputError(f"There is no action for {', '.join(missing)}.")
     try:
         rows = np.array([actions[agent] for agent in agents], np.float32)
-        rows = rows.reshape(len(agents), col.COMMAND_SIZE)
+        rows = rows.reshape(len(agents), size)
     except TypeError, ValueError:
-        raise InputError(f"Each action must be {col.COMMAND_SIZE} numbers.") from None
+        raise InputError(f"Each action must be {size} numbers.") from None
     if np.isnan(rows).any():
         agent = agents[np.isnan(rows).any(axis=1).argmax()]
         raise InputError(f"The action of {agent} has NaN. Check whether its network has diverged.")

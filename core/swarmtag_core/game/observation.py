@@ -8,7 +8,7 @@ import numpy as np
 from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import Scenario, Senses, TeamName
 
-EXTRAS = ("markers", "pillars")  # the optional inputs of a model file
+EXTRAS = ("markers", "pillars", "messages")  # the optional inputs of a model file
 
 Kind = TypeVar("Kind", bound="Observation")
 
@@ -56,6 +56,8 @@ def extra_shapes(senses: Senses) -> dict[str, tuple[int, int]]:
         "markers": (senses.markers, col.MARKER_SIZE),
         "pillars": (senses.pillars, col.PILLAR_SIZE),
     }
+    if radio := senses.radio:
+        shapes["messages"] = (radio.mates, radio.size + 1)
     return {name: shape for name, shape in shapes.items() if shape[0]}
 
 

@@ -102,6 +102,16 @@ class Limits(Settings, frozen=True):
     tilt: Annotated[float, Meta(gt=0, le=1.2)]  # rad, of roll and of pitch
 
 
+class Radio(Settings, frozen=True):
+    """A team's. Pillars do not block it."""
+
+    size: Annotated[int, Meta(ge=3, le=32)] = 4  # numbers in a message
+    range: Length = 500.0
+    mates: Annotated[int, Meta(ge=1, le=32)] = 4  # a vehicle listens to the nearest so many
+    loss: Chance = 0.0  # of each message, for each listener
+    delay: Delay = 0.0  # it is heard at the first later decision that is at least so long after
+
+
 class Senses(Settings, frozen=True, omit_defaults=True):
     other_names: ClassVar = {"field_of_view": "fov", "miss": "dropout", "position_noise": "noise"}
 
@@ -117,6 +127,7 @@ class Senses(Settings, frozen=True, omit_defaults=True):
     heading_noise: Annotated[float, Meta(ge=0, le=math.pi)] = 0.0  # rad
     delay: Delay = 0.0  # rounded up to whole decision steps
     miss: Chance = 0.0  # that a vehicle in sight goes undetected for a step
+    radio: Radio | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.field_of_view <= 6.3:
@@ -128,6 +139,10 @@ class Senses(Settings, frozen=True, omit_defaults=True):
         for name, default in zip(self.__struct_fields__[::-1], self.__struct_defaults__[::-1]):  # noqa: B905
             if getattr(self, name) == default:
                 msgspec.structs.force_setattr(self, name, default)
+
+    @property
+    def message_size(self) -> int:
+        return self.radio.size if self.radio else 0
 
 
 class Tag(Settings, frozen=True):

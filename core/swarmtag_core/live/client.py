@@ -1,17 +1,18 @@
 """What a user's own program is told in a match. It travels as lines of JSON over TCP."""
 
 import contextlib
+import math
 import selectors
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from swarmtag_core.errors import InputError
-from swarmtag_core.game.scenario import TeamName
+from swarmtag_core.game.scenario import Pillar, TeamName
 from swarmtag_core.live.plan import LOOPBACK, Instance, addresses
 from swarmtag_core.polling import CHUNK, read_or_nothing
 from swarmtag_core.storage.versioned import read_json
@@ -62,6 +63,16 @@ class Contact(msgspec.Struct, frozen=True):
     opponent: bool
 
 
+class Marker(msgspec.Struct, frozen=True):
+    """A sensed marker of the task's. Its `team` is 1 for ours, -1 for theirs, and else 0."""
+
+    position: tuple[float, float, float]
+    radius: float
+    kind: int
+    team: int
+    value: float
+
+
 class ClientStep(msgspec.Struct, frozen=True):
     """One decision step of one vehicle.
 
@@ -73,6 +84,8 @@ class ClientStep(msgspec.Struct, frozen=True):
         start: North, east, down and yaw of where its play begins.
         held: Seconds for which opponents have held it.
         time_left: Seconds of play. Like `held` and `contacts`, it is given only in play.
+        markers, pillars: Those that it senses, likewise.
+        messages: What it hears on the team radio, from the nearest team-mate first.
     """
 
     system: int
@@ -84,10 +97,14 @@ class ClientStep(msgspec.Struct, frozen=True):
     held: float
     time_left: float
     contacts: list[Contact]
+    markers: list[Marker] = []
+    pillars: list[Pillar] = []
+    messages: list[list[float]] = []
 
 
 class ClientAnswer(msgspec.Struct, frozen=True):
     time: float  # of the step that the program is done with
+    message: list[float] = []  # for the team radio
 
 
 class Client:
@@ -107,6 +124,7 @@ class Client:
             raise InputError("Name the run's folder, or a vehicle's client address.")
         self._deadline = time.monotonic() + timeout
         self.vehicles: dict[int, ExternalVehicle] = {}
+        self._message: list[float] = []
         with contextlib.ExitStack() as self._stack:
             self._selector = self._stack.enter_context(selectors.DefaultSelector())
             for source in map(str, sources):
@@ -122,8 +140,15 @@ class Client:
                     self._selector.unregister(connection)
                 # In real time, a program that has fallen behind skips to the newest step.
                 if newest := lines.feed(data)[-1:]:
+                    self._message = []
                     yield (step := msgspec.json.decode(newest[0], type=ClientStep))
-                    send_line(connection, ClientAnswer(step.time))
+                    send_line(connection, ClientAnswer(step.time, self._message))
+
+    def send(self, message: Iterable[float]) -> None:
+        """In the loop's body: put `radio.size` numbers within +-1 on that vehicle's team radio."""
+        self._message = [float(number) for number in message]
+        if not all(map(math.isfinite, self._message)):
+            raise InputError(f"A message must be finite, not {self._message}.")
 
     def close(self) -> None:
         self._stack.close()

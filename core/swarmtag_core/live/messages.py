@@ -10,6 +10,8 @@
 | Direction | ground    | simulator | for each snapshot, and on any change   |
 | Orders    | ground    | agent     | each second, and on any change         |
 
+A team's radio messages go from agent to agent: see `radio`.
+
 Each carries whole state and no events, so a lost or repeated one changes nothing. Times are the
 simulator's, in seconds. Arrays travel as the bytes of little-endian float32.
 """
@@ -58,6 +60,20 @@ class Wire(msgspec.Struct, frozen=True, tag=True):
     pass
 
 
+class Listener(msgspec.Struct, frozen=True):
+    """Where an agent's radio listens, and a key for it."""
+
+    host: str
+    port: int
+    key: bytes
+
+
+class RadioLinks(msgspec.Struct, frozen=True):
+    listeners: list[Listener]  # whom this step's message reaches
+    senders: list[int]  # ids of those whose message arrives now, nearest first
+    sent_in: int  # the step
+
+
 class Tick(Wire, frozen=True):
     """The clock, and what one vehicle senses."""
 
@@ -73,6 +89,7 @@ class Tick(Wire, frozen=True):
     last_frame: int | None = None  # in lockstep, the built-in autopilot's last MAVLink sequence
     step: int | None = None  # of play, while play runs
     extras: dict[str, bytes] = {}  # a model's optional inputs, each [slots, columns]
+    radio: RadioLinks | None = None
     round_trip: float = 0.0  # s by which this agent's answers trail the ticks
 
     def __post_init__(self) -> None:
@@ -86,6 +103,8 @@ class Answer(Wire, frozen=True):
     last_frame: int | None  # the agent's last MAVLink sequence, if it sent any for this tick
     failsafes: int = 0  # since the agent started
     dropped: bool = False  # whether the user's program that is to fly the vehicle is missing
+    listener: Listener | None = None
+    spoke: bool = False  # whether a radio message went out
 
 
 class Inference(msgspec.Struct, frozen=True):
@@ -96,8 +115,10 @@ class Inference(msgspec.Struct, frozen=True):
     seconds: float  # of inference, by the wall clock
     sequence: int | None = None  # decisions that its memory had seen before; 0 for a blank one
     memory: bytes = b""  # as it went in, so that a lost report leaves the next one checkable
-    markers: bytes = b""  # this and what follows are the optional inputs that the model took
+    markers: bytes = b""  # this and the next two are the optional inputs that the model took
     pillars: bytes = b""
+    messages: bytes = b""
+    sent: bytes = b""  # its own message, for the team radio
 
     @property
     def extras(self) -> dict[str, bytes]:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -43,6 +43,7 @@ class Example(msgspec.Struct, omit_defaults=True):
     rules: Annotated[list[float], _length(col.RULES_SIZE)]
     command: Annotated[list[float], _length(col.COMMAND_SIZE)]
     extras: dict[str, list[list[float]]] = {}
+    message: list[float] = []
 
     def __post_init__(self) -> None:
         if any(len({*map(len, slots)}) != 1 for slots in self.extras.values()):
@@ -68,12 +69,19 @@ class Card(msgspec.Struct, omit_defaults=True):
     slots: dict[str, int] = {}  # of each optional input in training
 
 
+class Outputs(NamedTuple):
+    commands: np.ndarray  # [batch, COMMAND_SIZE], not yet limited
+    memory: np.ndarray  # [batch, memory_size], for the next decision
+    messages: np.ndarray  # [batch, message_size], for the team radio
+
+
 class Policy:
     """A loaded model that has passed its self-test.
 
     Its inputs are the fields of `Observation` and its output is `command`, [batch, COMMAND_SIZE].
     It may take the observation's `extras` too, and gets one empty slot of any that is absent.
     A recurrent one also takes `memory`, [batch, memory_size], and gives `next_memory`.
+    One that speaks on the team radio gives `message` too, [batch, message_size].
     A row gets the command that an agent, which runs that row alone, would get.
     """
 
@@ -92,6 +100,8 @@ class Policy:
         if not isinstance(self.memory_size, int):
             raise InputError(f"{name}: its memory has no fixed size. Export it again.")
         self._outputs = ["command", "next_memory"] if self.memory_size else ["command"]
+        self.message_size = max((len(each.message) for each in self.card.examples), default=0)
+        self._outputs += ["message"] * bool(self.message_size)
         self._independent: dict[tuple[int, ...], bool] = {}  # by `_slots`
         self._supervised(self._self_test)
 
@@ -107,6 +117,10 @@ class Policy:
 
     def act(self, observation: Observation, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Commands, not yet limited, and the memory for the next decision."""
+        return self.decide(observation, memory)[:2]
+
+    def decide(self, observation: Observation, memory: np.ndarray) -> Outputs:
+        """As `act`, with the messages."""
         # A proved graph does the same work for every input, so it cannot begin to hang. An agent
         # seeks no proof: it has a process of its own to end.
         count, slots = len(observation.own), self._slots(observation)
@@ -115,8 +129,7 @@ class Policy:
         rows = [slice(row, row + 1) for row in range(max(count, 1))]
         inputs = [(observation.take(row), memory[row]) for row in rows]
         alone = self._supervised(lambda: [self._run(*each) for each in inputs])
-        commands, memories = zip(*alone, strict=True)
-        return np.concatenate(commands), np.concatenate(memories)
+        return Outputs(*map(np.concatenate, zip(*alone, strict=True)))
 
     def runs_batched(self, observation: Observation) -> bool:
         """Whether rows of this shape are proved not to affect each other. If not, `act` is slow."""
@@ -168,20 +181,24 @@ class Policy:
             feed["memory"] = memory
         return feed
 
-    def _run(self, observation: Observation, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _run(self, observation: Observation, memory: np.ndarray) -> Outputs:
         feed = self._feed(observation, memory)
         try:
             with self._watchdog as options:
-                command, *next_memory = self._session.run(self._outputs, feed, options)
+                command, *rest = self._session.run(self._outputs, feed, options)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             if self._watchdog.fired:
                 raise self._no_answer() from None
             raise ModelError(f"{self.name} failed: {str(error).strip()}") from None
         if command.shape != (len(observation.own), col.COMMAND_SIZE):
             raise ModelError(f"{self.name} gave commands of the shape {command.shape}.")
-        if next_memory and next_memory[0].shape != memory.shape:
-            raise ModelError(f"{self.name} gave a memory of the shape {next_memory[0].shape}.")
-        return command, next_memory[0] if next_memory else memory
+        next_memory = rest[0] if self.memory_size else memory
+        if next_memory.shape != memory.shape:
+            raise ModelError(f"{self.name} gave a memory of the shape {next_memory.shape}.")
+        messages = rest[-1] if self.message_size else command[:, :0]
+        if messages.shape != (len(command), self.message_size):
+            raise ModelError(f"{self.name} gave messages of the shape {messages.shape}.")
+        return Outputs(command, next_memory, messages)
 
     @property
     def patience(self) -> float:
@@ -216,6 +233,12 @@ class Policy:
                 )
                 warnings.append(f"{self.name} was trained for {table} ({details}).")
         senses = scenario.team(team).senses
+        for size in (self.message_size, self.extras.get("messages", 1) - 1):
+            if size and senses.radio and size != senses.radio.size:
+                raise InputError(
+                    f"{self.name} has messages of {size} numbers, but {team}'s radio carries "
+                    f"{senses.radio.size}. Change senses.radio.size, or train on this scenario."
+                )
         counts = {name: slots for name, (slots, _) in extra_shapes(senses).items()}
         for name in self.extras:
             count = counts.get(name, 0)
@@ -239,11 +262,12 @@ class Policy:
         if not self.card.examples:
             raise InputError(f"{self.name}: its card has no self-test. Export it again.")
         for example in self.card.examples:
-            command, _ = self.act(example.observation(), self.blank_memory(1))
-            if not np.allclose(command, example.command, rtol=0, atol=SELF_TEST_TOLERANCE):
+            command, _, message = self.decide(example.observation(), self.blank_memory(1))
+            given, wanted = np.append(command, message), example.command + example.message
+            if len(given) != len(wanted) or not np.allclose(given, wanted, 0, SELF_TEST_TOLERANCE):
                 raise InputError(
-                    f"{self.name} fails its self-test: it gave {command.tolist()} where its card "
-                    f"says {example.command}. Export it again."
+                    f"{self.name} fails its self-test: it gave {given.tolist()} where its card "
+                    f"says {wanted}. Export it again."
                 )
 
 

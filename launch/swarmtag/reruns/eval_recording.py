@@ -102,15 +102,18 @@ class _Rerun:
         own, contacts, mask, _ = observation = arenas.observe(team)
         vehicles = np.flatnonzero(arenas.playing(team)[0]) + self._scenario.members(team).start
         commands = np.full((len(own), col.COMMAND_SIZE), np.nan, np.float32)
+        messages = np.full((len(own), self._policies[team].message_size), np.nan, np.float32)
         for row, vehicle in enumerate(vehicles.tolist()):
             seen = pack_array(contacts[row][mask[row] > 0])
             extras = {name: pack_array(each[row]) for name, each in observation.extras.items()}
             try:
                 decision, problem = self._runners[vehicle].decide(own[row], seen, **extras), ""
                 commands[row] = decision.command
+                messages[row] = np.frombuffer(decision.sent, "<f4") if decision.sent else np.nan
             except ModelError as error:
                 decision, problem = None, str(error)
             self._report(vehicle, own[row], decision, problem)
+        arenas.send(team, messages)
         return commands
 
     def _report(

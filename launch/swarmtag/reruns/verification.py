@@ -1,12 +1,12 @@
 """Feeds each agent's recorded inputs through its model, with the agent's own code."""
 
 from functools import cache
+from itertools import zip_longest
 
 import numpy as np
 
 from swarmtag.api.recordings import Verification
 from swarmtag_core import columns as col
-from swarmtag_core.game.limits import Command
 from swarmtag_core.live.messages import Inference, unpack_array
 from swarmtag_core.policy.model import SELF_TEST_TOLERANCE, Policy
 from swarmtag_core.storage.versioned import DamagedError
@@ -34,24 +34,24 @@ def verify(recording: Recording) -> Verification:
         for vehicle, report in reports.items():
             if not (decision := report.decision):
                 continue
-            command = None
+            again = None
             if policy := policy_of(report.policy):
                 if (key := (vehicle, report.episode, report.policy)) not in reruns:
                     runner = PolicyRunner(policy, header.scenario, header.teams[vehicle])
                     reruns[key] = _AgentRerun(runner)
                 own = unpack_array(report.own, col.OWN_SIZE)[0]
-                command = reruns[key].decide(own, decision, step)
-            if command is None:
+                again = reruns[key].decide(own, decision, step)
+            if again is None:
                 verdict.unchecked += 1
                 continue
-            difference = _difference(command, decision.command)
+            difference = _difference(again, decision)
             verdict.decisions += 1
             verdict.largest_difference = max(verdict.largest_difference, difference)
             if difference > TOLERANCE:
                 verdict.mismatches += 1
                 verdict.first_mismatch = verdict.first_mismatch or (
-                    f"vehicle {vehicle} at {time:.2f} s sent {_show(decision.command)}, "
-                    f"but its model gives {_show(command)}"
+                    f"vehicle {vehicle} at {time:.2f} s sent {_show(decision)}, "
+                    f"but its model gives {_show(again)}"
                 )
     verdict.damage = recording.damage
     return verdict
@@ -65,7 +65,7 @@ class _AgentRerun:
         self._blank = runner.memory
         self._due = 0  # the number of the decision that the memory is ready for
 
-    def decide(self, own: np.ndarray, sent: Inference, step: int | None) -> Command | None:
+    def decide(self, own: np.ndarray, sent: Inference, step: int | None) -> Inference | None:
         """What the model gives, or None where its memory cannot be known."""
         runner = self._runner
         if size := runner.policy.memory_size:
@@ -78,32 +78,38 @@ class _AgentRerun:
                     return None
                 runner.memory = unpack_array(sent.memory, size)
             self._due = sent.sequence + 1
-        return runner.decide(own, sent.contacts, **sent.extras).command
+        return runner.decide(own, sent.contacts, **sent.extras)
 
     def _decide_unnumbered(
         self, own: np.ndarray, sent: Inference, step: int | None
-    ) -> Command | None:
+    ) -> Inference | None:
         """After a step with no decision, the memory may be as it was, further on, or blank."""
         runner = self._runner
         if step == self._due:
             self._due += 1
-            return runner.decide(own, sent.contacts, **sent.extras).command
+            return runner.decide(own, sent.contacts, **sent.extras)
         self._due = -1
         tries = []
         for memory in (runner.memory, self._blank):
             runner.memory = memory
-            tries.append((runner.decide(own, sent.contacts, **sent.extras).command, runner.memory))
-        command, runner.memory = min(tries, key=lambda each: _difference(each[0], sent.command))
-        if _difference(command, sent.command) <= TOLERANCE:
-            return command
+            tries.append((runner.decide(own, sent.contacts, **sent.extras), runner.memory))
+        again, runner.memory = min(tries, key=lambda each: _difference(each[0], sent))
+        if _difference(again, sent) <= TOLERANCE:
+            return again
         runner.memory = tries[0][1]
         return None
 
 
-def _difference(command: Command, sent: Command) -> float:
-    gaps = [abs(a - b) for a, b in zip(command, sent, strict=True)]
+def _outputs(decision: Inference) -> list[float]:
+    """The command, and then any radio message."""
+    whole = len(decision.sent) // 4
+    return [*decision.command, *np.frombuffer(decision.sent, "<f4", whole).tolist()]
+
+
+def _difference(again: Inference, sent: Inference) -> float:
+    gaps = [abs(a - b) for a, b in zip_longest(_outputs(again), _outputs(sent), fillvalue=FARTHEST)]
     return max(gap if gap < FARTHEST else FARTHEST for gap in gaps)
 
 
-def _show(command: Command) -> str:
-    return f"({', '.join(f'{value:.4f}' for value in command)})"
+def _show(decision: Inference) -> str:
+    return f"({', '.join(f'{value:.4f}' for value in _outputs(decision))})"

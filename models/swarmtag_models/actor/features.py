@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
-from swarmtag_core.game.scenario import Senses
+from swarmtag_core.game.scenario import Radio, Senses
+from swarmtag_models.actor.speaker import SPAN
 from swarmtag_models.view import Mix, Places, View
 
 Polynomial = dict[tuple[str, str], float]
@@ -72,6 +73,7 @@ PILLAR_FEATURES: list[Polynomial] = [
     },  # by how much the course misses
     {("radius", "1"): 1 / 30},
 ]
+LOUDNESS = 3.0  # a message weighs exp(this x its third number), and silence 1
 
 # Columns of the vehicle's own inputs: `own`, its turned pose, the rules and its radius.
 _TURNED, _RULES = col.OWN_SIZE, col.OWN_SIZE + col.CONTACT_SIZE
@@ -119,12 +121,34 @@ class PlaceFeatures(nn.Module):
         derived = ("line_ahead", "line_right", "v_ahead", "v_right", "distance", "nearness")
         self.features = Quadratic((*names, *derived), features)
 
-    def forward(self, own: Tensor, pose: Tensor, slots: Tensor) -> Tensor:
+    def forward(self, own: Tensor, pose: Tensor, rules: Tensor, slots: Tensor) -> Tensor:
+        return self.of_each(own, pose, slots).flatten(1)
+
+    def of_each(self, own: Tensor, pose: Tensor, slots: Tensor) -> Tensor:
         places, distance = self.places(own, slots)
         line = places[..., : col.DOWN] / (distance + 1e-3)
         velocity = pose[:, None, col.V_NORTH : col.V_DOWN] * places[..., col.PRESENT :]
         columns = [places, line, velocity, distance, (distance / 40 + 1).reciprocal()]
-        return self.features(torch.cat(columns, 2)).flatten(1)
+        return self.features(torch.cat(columns, 2))
+
+
+class HeardFeatures(PlaceFeatures):
+    """The mean over the messages heard, in which a louder one counts for more."""
+
+    unscaled: Tensor
+
+    def __init__(self, radio: Radio) -> None:
+        numbers = [*(f"number_{n}" for n in range(2, radio.size)), "1"]
+        features = [*({(number, "1"): 1.0} for number in numbers), *PLACE_FEATURES]
+        super().__init__(radio.mates, ("ahead", "right", *numbers), features)
+        self.size, self.present = len(features), len(numbers) - 1
+        self.scale = Mix(col.RULES_SIZE, [{col.RADIUS: SPAN}] * 2 + [{}] * len(numbers))
+        self.register_buffer("unscaled", (torch.arange(radio.size + 1) > 1) * 1.0, persistent=False)
+
+    def forward(self, own: Tensor, pose: Tensor, rules: Tensor, slots: Tensor) -> Tensor:
+        each = self.of_each(own, pose, slots * (self.scale(rules) + self.unscaled)[:, None])
+        weights = (LOUDNESS * each[..., :1]).exp() * each[..., self.present : self.present + 1]
+        return 2 * (weights * each.tanh()).sum(1) / (1 + weights.sum(1))
 
 
 class Features(nn.Module):
@@ -148,11 +172,20 @@ class Features(nn.Module):
             features.add("markers", PlaceFeatures(senses.markers, _MARKER, MARKER_FEATURES))
         if senses.pillars:
             features.add("pillars", PlaceFeatures(senses.pillars, _PILLAR, PILLAR_FEATURES))
+        if senses.radio:
+            features.add("messages", HeardFeatures(senses.radio))
         return features
 
     def add(self, name: str, part: PlaceFeatures) -> None:
         self.extras[name] = part
         self.size += part.size
+
+    def with_messages(self, features: Tensor, own: Tensor, rules: Tensor, heard: Tensor) -> Tensor:
+        """`features` as they would have been with other messages, whose part comes last."""
+        nobody = own.new_zeros(len(own), 0, col.CONTACT_SIZE)
+        pose = self.view(own, nobody, nobody[..., 0]).pose
+        part = self.extras["messages"](own, pose, rules, heard).tanh()
+        return torch.cat([features[:, : -part.shape[1]], part], 1)
 
     def forward(
         self, own: Tensor, contacts: Tensor, mask: Tensor, rules: Tensor, **extras: Tensor
@@ -171,5 +204,5 @@ class Features(nn.Module):
         nearness = (distance / 40 + 1).reciprocal()
         # "1" is 0 for an empty slot, as are the pose and the line, and so every feature.
         columns = [others, line, heading.cos(), heading.sin(), nearness, present]
-        parts = [part(own, pose, extras[name]) for name, part in self.extras.items()]
+        parts = [part(own, pose, rules, extras[name]) for name, part in self.extras.items()]
         return torch.cat([itself, self.contact(torch.cat(columns, 2)).flatten(1), *parts], 1).tanh()

@@ -23,7 +23,7 @@ class TeamPolicy:
         self._memories = [np.zeros((*shape, policy.memory_size), np.float32) for policy in policies]
 
     def commands(self, remember: bool = True) -> np.ndarray:
-        """A row for each vehicle in play."""
+        """A row for each vehicle in play. Their messages go on the team radio."""
         observation = self._arenas.observe(self._team)
         arena, vehicle = np.nonzero(self._arenas.playing(self._team))
         commands = np.empty((len(arena), col.COMMAND_SIZE), np.float32)
@@ -32,7 +32,8 @@ class TeamPolicy:
             memory, places = self._memories[index], (arena[rows], vehicle[rows])
             memory[self._arenas.referee.steps == 0] = 0
             share = observation.take(rows)
-            commands[rows], next_memory = self._policies[index].act(share, memory[places])
+            commands[rows], next_memory, sent = self._policies[index].decide(share, memory[places])
+            self._arenas.send(self._team, sent, rows)
             if remember and memory.size:  # an agent keeps its memory through a failed decision
                 sound = np.isfinite(commands[rows]).all(1, keepdims=True)
                 memory[places] = np.where(sound, next_memory, memory[places])

@@ -19,7 +19,7 @@ from swarmtag_core.game.start import start_states
 from swarmtag_core.policy.model import CARD_KEY, FORMAT, SELF_TEST_TOLERANCE, Card, Example, Policy
 from swarmtag_core.storage.files import write_whole
 from swarmtag_models.export.checks import Inputs, agree, check_module, run
-from swarmtag_models.export.extras import example_extras, trained_slots
+from swarmtag_models.export.extras import example_extras, message_size, trained_slots
 from swarmtag_models.export.graphs import PLAIN, captured_graph, check_size, traced_graph
 from swarmtag_sim.scenarios import load_scenario
 
@@ -40,6 +40,7 @@ def export_policy(
 
     `module(own, contacts, mask, rules)` takes the fields of `Observation` and returns commands.
     One with a `memory_size` takes `memory` too, and returns the commands and the next memory.
+    One with a `message_size` returns its message for the team radio last.
     It gets the optional inputs, such as `markers`, that are among its arguments or in its `extras`.
     `scenario` and `team` say what it was trained for; without them it is held to suit any.
     A module that could not fly raises `InputError`, and any file at `path` stays as it was.
@@ -64,7 +65,9 @@ def export_policy(
         slots=trained_slots(module, scenario.team(team).senses) if scenario else {},
     )
     for example in card.examples:
-        example.command = run(module, _inputs(module, example.observation()))[0][0].tolist()
+        outputs = run(module, _inputs(module, example.observation()))
+        example.command = outputs[0][0].tolist()
+        example.message = outputs[-1][0].tolist() if message_size(module) else []
     try:
         text = msgspec.json.encode(card).decode()
     except TypeError as error:
@@ -141,10 +144,9 @@ def _load_and_compare(content: bytes, name: str, tried: Trials) -> Policy:
         policy = Policy(content, name)
         for inputs, outputs in tried:
             observation = _observation(inputs)
-            given = policy.act(observation, policy.blank_memory(len(observation.own)))
-            if not agree(
-                tuple(map(torch.tensor, given[: len(outputs)])), outputs, SELF_TEST_TOLERANCE
-            ):
+            given = policy.decide(observation, policy.blank_memory(len(observation.own)))
+            kept = tuple(torch.tensor(output) for output in given if output.size)
+            if not agree(kept, outputs, SELF_TEST_TOLERANCE):
                 raise InputError("it gives other outputs")
     except InputError as error:
         cause = str(error).partition("\n")[0].removesuffix(" Export it again.").rstrip(".")

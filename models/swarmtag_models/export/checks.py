@@ -9,7 +9,7 @@ from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.observation import EXTRAS
 from swarmtag_core.policy.model import SELF_TEST_TOLERANCE
-from swarmtag_models.export.extras import call
+from swarmtag_models.export.extras import call, message_size
 
 type Inputs = dict[str, Tensor]
 
@@ -63,23 +63,27 @@ def check_module(module: nn.Module, crowd: Inputs) -> list[tuple[Inputs, tuple[T
 
 
 def run(module: nn.Module, inputs: Inputs) -> tuple[Tensor, ...]:
-    """The commands, and the next memory if `inputs` has one."""
+    """The commands, the next memory if `inputs` has one, and any message."""
     with torch.no_grad():
         output = call(module, {name: tensor.clone() for name, tensor in inputs.items()})
-    return check_output(output, inputs["own"].shape[0], inputs.get("memory"))
+    rows, memory = inputs["own"].shape[0], inputs.get("memory")
+    return check_output(output, rows, memory, message=message_size(module))
 
 
-def check_output(output: Any, rows: int, memory: Tensor | None) -> tuple[Tensor, ...]:
-    """`output` as a tuple, if it is four numbers a row and then a memory like the one given."""
+def check_output(
+    output: Any, rows: int, memory: Tensor | None, width: int = col.COMMAND_SIZE, message: int = 0
+) -> tuple[Tensor, ...]:
+    """`output` as a tuple, if it is `width` numbers a row, a memory like the one given, and a
+    message of that many numbers."""
     parts = tuple(output) if isinstance(output, tuple | list) else (output,)
-    wanted = [(rows, col.COMMAND_SIZE), *([] if memory is None else [tuple(memory.shape)])]
+    wanted = [(rows, width), *([] if memory is None else [tuple(memory.shape)])]
+    wanted += [(rows, message)] * bool(message)
     given = [tuple(p.shape) if isinstance(p, Tensor) else type(p).__name__ for p in parts]
     if given != wanted:
-        mend = (
-            "Return one tensor with four numbers a row; a recurrent network needs a `memory_size`."
-            if memory is None
-            else "Return four numbers a row, and then the next memory."
-        )
+        then = [", and then the next memory"] * (memory is not None)
+        then += [", and then the message"] * bool(message)
+        hint = "".join(then) or "; a recurrent network needs a `memory_size`"
+        mend = f"Return one tensor with {width} numbers a row{hint}."
         raise InputError(
             f"For a batch of {rows}, the network's output has the shape "
             f"{' and '.join(map(str, given))}, not {' and '.join(map(str, wanted))}. {mend}"

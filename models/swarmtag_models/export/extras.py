@@ -1,7 +1,7 @@
 """The optional inputs of a module that is being exported."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,20 @@ def wanted_extras(module: nn.Module) -> Sequence[str]:
     for name in names:
         if name not in EXTRAS:
             raise InputError(f"There is no optional input '{name}'. {suggest(str(name), EXTRAS)}")
+    if "messages" in names and not message_size(module):
+        raise InputError(
+            "A network that takes `messages` needs a `message_size`, and returns its message last."
+        )
     return names
+
+
+def message_size(module: nn.Module) -> int:
+    return getattr(module, "message_size", 0)
+
+
+def output_names(module: nn.Module, inputs: Container[str]) -> list[str]:
+    optional = {"next_memory": "memory" in inputs, "message": message_size(module)}
+    return ["command", *(name for name, given in optional.items() if given)]
 
 
 def trained_slots(module: nn.Module, senses: Senses) -> dict[str, int]:
@@ -41,7 +54,8 @@ def example_extras(
     markers[:, col.MARKER_TEAM] = rng.integers(-1, 2, SLOTS)
     pillars = rng.uniform(5, 15, (SLOTS, col.PILLAR_SIZE))
     pillars[:, : col.DOWN] = own[: col.DOWN] + rng.uniform(-60, 60, (SLOTS, 2))
-    extras = {"markers": markers, "pillars": pillars}
+    messages = rng.uniform(-0.5, 0.5, (SLOTS, message_size(module) + 1))
+    extras = {"markers": markers, "pillars": pillars, "messages": messages}
     for slots in extras.values():
         slots[:, col.PRESENT], slots[-1] = 1, 0
     return {name: extras[name].round(2).tolist() for name in wanted_extras(module)}

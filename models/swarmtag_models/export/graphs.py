@@ -12,7 +12,7 @@ from swarmtag_core.errors import InputError
 from swarmtag_core.game.observation import EXTRAS
 from swarmtag_core.policy.model import MAX_MODEL_BYTES
 from swarmtag_models.export.checks import Inputs, first_line
-from swarmtag_models.export.extras import InOrder
+from swarmtag_models.export.extras import InOrder, output_names
 
 OPSET, IR_VERSION = 20, 10  # ONNX Runtime 1.23, the last for JetPack 6, reads these
 PLAIN = (
@@ -26,7 +26,7 @@ def traced_graph(module: torch.nn.Module, inputs: Inputs) -> onnx.ModelProto | N
 
     None if it fails, or says that its graph might hold for these inputs alone.
     """
-    file, outputs = io.BytesIO(), _outputs(inputs)
+    file, outputs = io.BytesIO(), output_names(module, inputs)
     with (
         warnings.catch_warnings(record=True, action="always") as doubts,
         # On failing it would print its graph from C++. It turns that on before each trace.
@@ -61,7 +61,7 @@ def captured_graph(module: torch.nn.Module, inputs: Inputs) -> onnx.ModelProto:
                 InOrder(module, list(inputs)).eval(),
                 (list(inputs.values()),),
                 input_names=list(inputs),
-                output_names=_outputs(inputs),
+                output_names=output_names(module, inputs),
                 dynamic_shapes=(axes,),
                 opset_version=OPSET,
                 verbose=False,
@@ -82,10 +82,6 @@ def check_size(size: int) -> None:
             f"The model would take {size / 1e6:,.1f} MB, and none over {MAX_MODEL_BYTES / 1e6:g} "
             "MB is loaded. Use fewer or narrower layers."
         )
-
-
-def _outputs(inputs: Inputs) -> list[str]:
-    return ["command", "next_memory"] if "memory" in inputs else ["command"]
 
 
 def _free_axes(name: str) -> dict[int, str]:

@@ -29,6 +29,14 @@ def check_decision(decision: Decision, learner: Learner, rows: int) -> None:
     check_array(decision.commands, (rows, col.COMMAND_SIZE), f"The commands of {act}")
     check_array(decision.actions, (rows, col.COMMAND_SIZE), f"The actions of {act}")
     check_array(np.asarray(decision.memory), (rows, learner.memory_size), f"The memory of {act}")
+    size = learner.setup.scenario.team(learner.setup.team).senses.message_size
+    if size and getattr(learner.policy(), "message_size", 0):
+        if decision.messages is None:
+            raise InputError(
+                f"The policy speaks on the radio, so {act} must give `messages` in its Decision, "
+                "such as those of `Actor.speak`."
+            )
+        check_array(decision.messages, (rows, size), f"The messages of {act}")
     for name, note in decision.notes.items():
         if not np.ndim(note):
             raise InputError(f"The note '{name}' of {act} must be an array, with a row a vehicle.")

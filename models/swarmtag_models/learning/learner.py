@@ -46,6 +46,7 @@ class Decision(NamedTuple):
     actions: np.ndarray  # [rows, COMMAND_SIZE]: what was sampled, before any rate law
     memory: np.ndarray  # [rows, memory_size], for each vehicle's next decision
     notes: dict[str, np.ndarray]  # whatever the learner wants back in `Experience`
+    messages: np.ndarray | None = None  # [rows, radio.size], where the team has a radio
 
 
 class Rollout(NamedTuple):

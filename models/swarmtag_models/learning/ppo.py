@@ -20,6 +20,7 @@ from swarmtag_models.learning.critics import (
     SharedCritic,
 )
 from swarmtag_models.learning.learner import Decision, Experience, Learner, Rollout, Setup
+from swarmtag_models.learning.messages import MessagePaths
 from swarmtag_models.learning.optimiser import SharedAdam
 from swarmtag_models.learning.returns import lambda_returns
 
@@ -58,10 +59,14 @@ class Ippo(Learner):
         deviation = self.log_deviation.exp().expand_as(mean)
         action = mean + deviation * torch.randn_like(mean)
         tensors = {"features": features, "action": action, "mean": mean, "deviation": deviation}
+        if self.actor.message_size:
+            tensors["message"] = self.actor.speak(features, own, rules)
         notes = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
         commands = self.actor.head(action, own, rules).cpu().numpy()
         assert next_state is not None
-        return Decision(commands, notes["action"], next_state.cpu().numpy(), notes)
+        return Decision(
+            commands, notes["action"], next_state.cpu().numpy(), notes, notes.get("message")
+        )
 
     @torch.inference_mode()
     def follow(self, actions: np.ndarray, observation: Observation) -> np.ndarray:
@@ -84,10 +89,12 @@ class Ippo(Learner):
         parts = update.minibatches
         rate = update.learning_rate * (1 - (1 - LAST_RATE) * progress)
         sequence = update.sequence if self.memory_size else 1
+        paths = MessagePaths(self.actor, experience, batches) if self.actor.message_size else None
         totals = []
         for _ in range(update.epochs):
             for batch, present in batches.shuffled(parts, sequence):
-                mean = self.means(batch, present, memory)
+                heard = batch._replace(features=paths.features(batch)) if paths else batch
+                mean = self.means(heard, present, memory)
                 actor_loss, figures = self.actor_loss(batch, mean, advantage[batch.row])
                 critic_loss = (self.critic.value(batch) - target[batch.row]).square().sum() / 2
                 loss = (actor_loss + critic_loss) * (parts / samples)

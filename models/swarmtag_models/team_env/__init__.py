@@ -77,8 +77,8 @@ class TeamEnv(ParallelEnv):
     def step(self, actions: Mapping[str, np.ndarray]) -> tuple[dict[str, Any], ...]:
         """A vehicle that ends gets an observation of zeros. Its info has its reward terms."""
         side, acting, acted = self._side, self.agents, self._side.playing
-        kept = np.zeros((*acted.shape, col.COMMAND_SIZE), np.float32)
-        kept[acted] = stack_actions(actions, acting)
+        kept = np.zeros((*acted.shape, side.action_size), np.float32)
+        kept[acted] = stack_actions(actions, acting, side.action_size)
         terms = side.step(kept, self.game.renderer.show)[acted]
         self.agents = list(compress(self.possible_agents, side.playing[0]))
         columns = (

@@ -7,7 +7,9 @@ from torch import Tensor, nn
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
+from swarmtag_models.actor import model_outputs
 from swarmtag_models.actor.features import Features
+from swarmtag_models.actor.speaker import MessageHead
 from swarmtag_models.export.checks import check_output
 
 
@@ -18,12 +20,16 @@ class FlatPolicy(nn.Module):
     file's memory also holds the action that is being kept, and for how many more decisions.
     """
 
-    def __init__(self, features: Features, network: Any, head: nn.Module, repeat: int) -> None:
+    def __init__(
+        self, features: Features, network: Any, head: nn.Module, repeat: int, message_size: int = 0
+    ) -> None:
         super().__init__()
         self.features, self.network, self.head = features, as_module(network), head
         self.extras = tuple(features.extras)
         self.repeat, inner = repeat, getattr(self.network, "memory_size", 0)
-        self.parts = (inner, col.COMMAND_SIZE, 1)
+        self.message_size, self.width = message_size, col.COMMAND_SIZE + message_size
+        self.message_head = MessageHead(message_size) if message_size else None
+        self.parts = (inner, self.width, 1)
         self.memory_size = sum(self.parts) if inner else 0
 
     def forward(
@@ -34,16 +40,22 @@ class FlatPolicy(nn.Module):
         rules: Tensor,
         memory: Tensor | None = None,
         **extras: Tensor,
-    ) -> Tensor | tuple[Tensor, Tensor]:
+    ) -> Tensor | tuple[Tensor, ...]:
         observation, rows = self.features(own, contacts, mask, rules, **extras), own.shape[0]
         if memory is None:
-            (action,) = check_output(self.network(observation), rows, None)
-            return self.head(action, own, rules)
-        inner, kept, wait = memory.split(self.parts, 1)
-        action, next_inner = check_output(self.network(observation, inner), rows, inner)
-        fresh = torch.cat([next_inner, action, wait * 0 + self.repeat - 1], 1)
-        memory = torch.where(wait < 0.5, fresh, torch.cat([inner, kept, wait - 1], 1))
-        return self.head(memory.split(self.parts, 1)[1], own, rules), memory
+            (action,) = check_output(self.network(observation), rows, None, self.width)
+        else:
+            inner, kept, wait = memory.split(self.parts, 1)
+            output = self.network(observation, inner)
+            action, next_inner = check_output(output, rows, inner, self.width)
+            fresh = torch.cat([next_inner, action, wait * 0 + self.repeat - 1], 1)
+            memory = torch.where(wait < 0.5, fresh, torch.cat([inner, kept, wait - 1], 1))
+            action = memory.split(self.parts, 1)[1]
+        message = None
+        if self.message_head:
+            action, said = action.split((col.COMMAND_SIZE, self.message_size), 1)
+            message = self.message_head(said, own, rules)
+        return model_outputs(self.head(action, own, rules), memory, message)
 
 
 def as_module(network: Any) -> nn.Module:

@@ -16,6 +16,7 @@ from swarmtag_core.game.scenario import TEAMS, TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.actor.features import Features
 from swarmtag_models.actor.heads import TiltHead
+from swarmtag_models.actor.speaker import MessageHead
 from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.export import export_policy
 from swarmtag_models.policies import load_policy, yardstick
@@ -28,7 +29,8 @@ class TeamArenas:
     """Arrays are [arenas, team size, ...], with zeros for a vehicle that is out.
 
     An observation is the built-in actor's features and an action is the input of its tilt head,
-    both flat and within +-1. An action is kept for `repeat` decision steps. The reward weights are
+    both flat and within +-1. With a radio, an action ends with the input of `MessageHead`.
+    An action is kept for `repeat` decision steps. The reward weights are
     the task's, under `reward`.
     """
 
@@ -55,6 +57,11 @@ class TeamArenas:
         self._opponent = TeamPolicy([policy], arenas, self._other)
         senses = arenas.scenario.team(team).senses
         self._features, self._head = Features.of(senses), TiltHead()
+        self._message_size, self.action_size = (
+            senses.message_size,
+            col.COMMAND_SIZE + senses.message_size,
+        )
+        self._message_head = MessageHead(senses.message_size) if senses.radio else None
 
     @property
     def playing(self) -> np.ndarray:
@@ -64,7 +71,7 @@ class TeamArenas:
         return spaces.Box(-1, 1, (self._features.size,))
 
     def action_space(self) -> spaces.Box:
-        return spaces.Box(-1, 1, (col.COMMAND_SIZE,))
+        return spaces.Box(-1, 1, (self.action_size,))
 
     @torch.inference_mode()
     def observe(self) -> np.ndarray:
@@ -85,13 +92,16 @@ class TeamArenas:
         for _ in range(self._repeat):
             if not (playing := self.playing).any():
                 break
-            own, _, _, rules = arenas.observe(self._team)
-            ours = self._head(*map(torch.from_numpy, (actions[playing], own, rules))).numpy()
+            own, _, _, rules = map(torch.from_numpy, arenas.observe(self._team))
+            kept = torch.from_numpy(actions[playing])
+            ours = self._head(kept[:, : col.COMMAND_SIZE], own, rules).numpy()
+            if head := self._message_head:
+                arenas.send(self._team, head(kept[:, col.COMMAND_SIZE :], own, rules).numpy())
             commands = {self._team: ours, self._other: self._opponent.commands()}
             terms += arenas.step(commands)[:, members]
             show(arenas)
         return terms * acted[..., None]
 
     def export(self, network: Any, path: str | Path, provenance: dict[str, Any]) -> Policy:
-        policy = FlatPolicy(self._features, network, self._head, self._repeat)
+        policy = FlatPolicy(self._features, network, self._head, self._repeat, self._message_size)
         return export_policy(policy, path, self._arenas.scenario, self._team, provenance)

@@ -23,7 +23,7 @@ import numpy as np
 from swarmtag_core.errors import RunError, SwarmtagError
 from swarmtag_core.game.observation import Observation
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
-from swarmtag_core.policy.model import Policy
+from swarmtag_core.policy.model import Outputs, Policy
 from swarmtag_core.processes import PRELOADED
 from swarmtag_models.evaluation.episodes import Episode, play_policies
 from swarmtag_sim.physics import Physics
@@ -100,14 +100,14 @@ class _MeteredPolicy(Policy):
             super().__init__(entry.model, entry.file)
             self.warnings = self.check_fit(rules.scenario, team, batched=True)
 
-    def act(self, observation: Observation, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def decide(self, observation: Observation, memory: np.ndarray) -> Outputs:
         if self._turn.value != NOBODY:  # the self-test, which is in its turn already
-            return super().act(observation, memory)
+            return super().decide(observation, memory)
         allowance = SECONDS_PER_DECISION * len(observation.own)
         self._seconds_left = min(self._seconds_left, self._most_seconds) + allowance
         with self._its_turn():
-            command, next_memory = super().act(observation, memory)
-            return command.astype(np.float32), next_memory.astype(np.float32)
+            outputs = super().decide(observation, memory)
+            return Outputs(*(output.astype(np.float32) for output in outputs))
 
     @contextmanager
     def _its_turn(self) -> Iterator[None]:

@@ -46,6 +46,7 @@ class Collector:
         }
         plain = (t for t, learner in learners.items() if type(learner).follow is Learner.follow)
         self._commanded = (*pools, *plain)
+        self._messages: dict[TeamName, np.ndarray] = {}  # [arenas, team size, size], as last said
         self._lineups = lineups
         self._episodes = itertools.count(first_episode)
         rng, referee = np.random.default_rng([arenas.seed, first_episode, 2]), arenas.referee
@@ -111,6 +112,10 @@ class Collector:
             check_decision(decision, learner, len(memory))
             turns[team].append((observation, memory, decision))
             commands[team], actions[team] = decision.commands, decision.actions
+            if decision.messages is not None:
+                self._messages[team] = np.zeros((*playing.shape, decision.messages.shape[1]))
+                self._messages[team][playing] = decision.messages
+                arenas.send(team, decision.messages)
             if flown:
                 self._memories[team][playing] = decision.memory
         for team, action in actions.items():
@@ -125,6 +130,8 @@ class Collector:
             commands[team] = learner.follow(kept, self._observe(team))
             what = f"The commands of {type(learner).__name__}.follow"
             check_array(commands[team], kept.shape, what)
+            if team in self._messages:
+                arenas.send(team, self._messages[team][arenas.playing(team)])
         return commands
 
     def _observe(self, team: TeamName) -> TeamObservation:

@@ -24,10 +24,10 @@ class AgentMonitor:
         self._hub = Hub(plan.simulator_address, Answer, plan.keys)
         self._present: set[int] = set()  # those whose answers are awaited
         self._ticks: dict[int, Tick] = {}
-        self._answers: dict[int, Answer] = {}
+        self.answers: dict[int, Answer] = {}  # to the last tick
 
     def call(self, ticks: Iterable[Tick]) -> None:
-        self._answers = {}
+        self.answers = {}
         for vehicle, tick in zip(self.missed, ticks, strict=True):
             round_trip = self._round_trips[vehicle].seconds
             self._ticks[vehicle] = replace(tick, round_trip=round_trip) if round_trip else tick
@@ -44,8 +44,8 @@ class AgentMonitor:
                         self.dropped.add(vehicle)
                     self._round_trips[vehicle].note(self._ticks[vehicle].time - answer.time)
                     if answer.time == self._ticks[vehicle].time:
-                        self._answers[vehicle] = answer
-            if len(self._answers) >= len(self._present) and not self._awaited():
+                        self.answers[vehicle] = answer
+            if len(self.answers) >= len(self._present) and not self._awaited():
                 return True
             if not self._hub.wait(deadline - time.monotonic()):
                 return False
@@ -63,9 +63,9 @@ class AgentMonitor:
     def close_tick(self) -> dict[int, int]:
         """Count the missed decisions. Returns the last MAVLink frame that each agent sent."""
         for vehicle, tick in self._ticks.items():
-            answer = self._answers.get(vehicle)
+            answer = self.answers.get(vehicle)
             self.missed[vehicle] += tick.role == "in play" and not (answer and answer.decided)
-        return {v: a.last_frame for v, a in self._answers.items() if a.last_frame is not None}
+        return {v: a.last_frame for v, a in self.answers.items() if a.last_frame is not None}
 
     def close(self) -> None:
         self._hub.close()
@@ -76,7 +76,7 @@ class AgentMonitor:
         self.failsafes[vehicle] += told - last if told >= last else told
 
     def _awaited(self) -> list[int]:
-        return [vehicle for vehicle in self._present if vehicle not in self._answers]
+        return [vehicle for vehicle in self._present if vehicle not in self.answers]
 
     def _send(self, vehicle: int) -> None:
         if not self._hub.send(vehicle, self._ticks[vehicle]):

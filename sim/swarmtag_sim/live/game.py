@@ -12,12 +12,14 @@ from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import TEAMS
 from swarmtag_core.live.messages import NO_EPISODE, Direction, Role, Tick, pack_array
 from swarmtag_core.live.plan import Plan
+from swarmtag_sim.live.radio_coverage import RadioCoverage
 from swarmtag_sim.referee import Referee
 
 
 class Game:
     def __init__(self, plan: Plan, origin: Fix) -> None:
         self.referee = Referee(plan.scenario, 1)
+        self.radio = RadioCoverage(plan)
         self.episode = NO_EPISODE
         self._results: dict[int, Score] = {}
         self._scored = 0
@@ -54,6 +56,7 @@ class Game:
         starts = rehearsal.reset(0, self._plan.seed)[None]
         rehearsal.judge(starts, starts)
         self._sense(states)
+        self.radio.links(states, rehearsal)
 
     def follow(self, direction: Direction) -> np.ndarray | None:
         """Returns the start of the episode that begins now, if one does."""
@@ -61,6 +64,7 @@ class Game:
         if direction.phase == "play" and direction.episode > self.episode:
             self.episode = direction.episode
             starts = self.referee.reset(0, self._plan.seed, self.episode)
+            self.radio.reset(self.episode)
             if (scenario := self._plan.scenario).faults.wind:
                 draw = partial(draw_schedule, scenario, self._plan.seed, self.episode)
                 self._winds = np.array([draw(index).wind for index in range(scenario.size)])
@@ -86,6 +90,7 @@ class Game:
     ) -> Iterator[Tick]:
         """For each instance, all that its agent may know."""
         sensed = self._sense(states) if self.running else {}
+        links = self.radio.links(states, self.referee) if self.running else {}
         step = int(self.referee.steps[0]) if self.running else None
         play_statuses, positions = self.referee.play_status[0].tolist(), gps.tolist()
         for index, last_frame in enumerate(last_frames):
@@ -104,6 +109,7 @@ class Game:
                 last_frame if self._plan.lockstep else None,
                 step,
                 extras,
+                links.get(self._plan.instances[index].vehicle),
             )
 
     def _sense(self, states: np.ndarray) -> dict[int, tuple[float, float, bytes, dict[str, bytes]]]:

@@ -137,6 +137,7 @@ class Simulator(ExitStack):
 
     def _fly(self) -> None:
         last_frames = self._agents.close_tick()
+        self._game.radio.note(self._agents.answers)
         before = self._states.copy()
         wind = self._game.wind()
         for backend, indices in self._backends:
