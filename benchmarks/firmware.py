@@ -47,8 +47,10 @@ def main(autopilot: str, teams: str = "8v16", seconds: str = "20") -> None:
         result = json.load(match.stdout)
     played = result["sim_seconds"]
     print(f"{played / result['wall_seconds']:.2f} x real time, {result['failsafes']} failsafes")
-    for part, spent in (marks["Landing"] - marks["Play"]).items():
+    costs = marks["Landing"] - marks["Play"]
+    for part, spent in costs.items():
         print(f"{part:>10}: {spent / played:.3f} CPU-seconds per simulated second")
+    print(f"The simulator costs {costs['simulator'] / costs['firmware']:.2f} of the firmware's CPU")
 
 
 if __name__ == "__main__":

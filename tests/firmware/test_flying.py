@@ -2,11 +2,13 @@
 
 import json
 import math
+import shutil
 from pathlib import Path
 
 import psutil
 import pytest
 
+from swarmtag.live.firmware_choices import VARIABLES, find_program
 from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import SHIPPED
 from swarmtag_core.live.messages import unpack_array
@@ -45,6 +47,20 @@ def test_doctor_flies_each_teams_vehicle_outdoors(cli, autopilot):
 def test_doctor_names_a_slow_rate_loop(cli):
     said = cli("doctor", "--autopilot", "px4", "--parameter", "MC_YAWRATE_P=0.1", status=3)
     assert "px4, rate lag" in said.stderr
+
+
+def test_a_vehicle_without_its_agent_holds_in_a_wind(cli, firmware):
+    (cli.folder / "windy.toml").write_text("wind.north = 6")
+    (found,) = cli("doctor", "windy.toml", "--autopilot", firmware, "--json").json.values()
+    assert found["stop"]["speed"] > 12 and found["stop"]["distance"] < 80
+    assert found["stop"]["drift"] < 0.2
+
+
+@needs("ardupilot")
+def test_doctor_names_a_drift_and_ground_truth(cli):
+    wrong = ("--parameter", "FS_GCS_ENABLE=0", "--parameter", "AHRS_EKF_TYPE=10")
+    (found,) = cli("doctor", "--autopilot", "ardupilot", *wrong, "--json", status=3).json.values()
+    assert {check for check, ok in found["checks"].items() if not ok} == {"lost agent", "EKF type"}
 
 
 def test_compare_sets_the_platforms_side_by_side(cli):
@@ -105,7 +121,7 @@ def test_each_fault_ends_in_a_level_hold(fly, write_model, firmware):
 
     for vehicle in (killed, stale, unticked, late, nan):
         before, after = flight.state(vehicle, 6), flight.state(vehicle, 15)
-        assert flight.speed(vehicle, 6) > 5 > flight.speed(vehicle, 15), vehicle
+        assert flight.speed(vehicle, 6) > 5 and flight.speed(vehicle, 15) < 0.5, vehicle
         assert before[col.PITCH] < -0.1 and math.hypot(*after[[col.ROLL, col.PITCH]]) < 0.05
         assert after[col.DOWN] == pytest.approx(before[col.DOWN], abs=2), vehicle
     for vehicle in (stale, unticked, late, nan):
@@ -114,3 +130,19 @@ def test_each_fault_ends_in_a_level_hold(fly, write_model, firmware):
         assert (
             flight.report(vehicle, 19).decision and flight.report(vehicle, 19).mode == "commanded"
         )
+
+
+def test_a_prebuilt_program_flies_from_the_path(cli, tmp_path, monkeypatch, firmware):
+    """As upstream ships them: PX4's bin/ and etc/ behind a link, and arducopter by itself."""
+    built, prefix = find_program(firmware), tmp_path / "opt"
+    (on_path := tmp_path / "bin").mkdir()
+    if firmware == "px4":
+        for folder in ("bin", "etc"):
+            shutil.copytree(built.parents[1] / folder, prefix / folder, symlinks=True)
+        (on_path / "px4").symlink_to(prefix / "bin/px4")
+    else:
+        shutil.copy(built, on_path)
+    monkeypatch.delenv(VARIABLES[firmware])
+    monkeypatch.setenv("PATH", str(on_path), prepend=":")
+    (found,) = cli("doctor", "--autopilot", firmware, "--json").json.values()
+    assert found["program"].startswith(str(tmp_path))

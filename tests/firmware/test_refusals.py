@@ -6,6 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 
 from swarmtag.live.firmware_choices import BUILT_AT, VARIABLES, choose_firmware, find_program
@@ -123,6 +124,21 @@ def test_firmware_does_not_outlive_a_kill(cli, leftovers, wait_for, firmware, vi
     pids = json.loads((cli.folder / "run/processes.json").read_text()) | {"launcher": match.pid}
     os.kill(pids[victim], signal.SIGKILL)
     wait_for(lambda: not leftovers(), 30)
+
+
+@needs("px4")
+def test_ctrl_c_while_px4_boots_leaves_nothing(cli, leftovers, wait_for):
+    def numbers():
+        processes = (p for p in leftovers() if isinstance(p, psutil.Process))
+        return {p.cmdline()[3] for p in processes if p.info["name"] == "px4"}
+
+    swarm = cli.start("sitl", "--autopilot", "px4", "--vehicles", 4, "--headless")
+    number = wait_for(numbers, 60).pop()
+    wait_for(Path(f"/tmp/px4-sock-{number}").exists)
+    swarm.send_signal(signal.SIGINT)
+    assert "4 of 4 up" not in swarm.communicate()[1]
+    wait_for(lambda: not leftovers(), 10)
+    assert not list(Path("/tmp").glob(f"px4*-{number}"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

@@ -12,7 +12,8 @@ from swarmtag_core.game.scenario import GRAVITY
 from swarmtag_core.mavlink import mav
 from swarmtag_sim.bridges import ardupilot, px4_sensors
 from swarmtag_sim.physics import make_dynamics
-from swarmtag_sim.physics.quadrotor import ROTORS, Quadrotor
+from swarmtag_sim.physics.aircraft import ROTORS
+from swarmtag_sim.physics.quadrotor import Quadrotor
 
 STEP = 1 / px4_sensors.RATE
 HEAVY = {"mass": 2.5, "inertia": [0.045, 0.045, 0.08], "arm": 0.3, "rotor_thrust": 16}
@@ -81,7 +82,8 @@ def test_ardupilot_is_told_the_state_in_json(paper):
     vehicle = spawn(paper, yaw=1.0)
     state = fly(vehicle, paper, (1.5, 1.49, 1.5, 1.495), 1)
     force = vehicle.specific_force()
-    packet = ardupilot.REPLY % (2500, ardupilot.write_readings(state, force))
+    packet = ardupilot.REPLY % (2500, ardupilot.write_readings(state, force, (7, -9)))
+    state[[col.NORTH, col.EAST]] += 7, -9
     told = json.loads(packet)
     imu = told["imu"]
     assert told["timestamp"] == 0.0025 and b" " not in packet

@@ -1,7 +1,5 @@
 """ArduCopter, as seen over MAVLink."""
 
-import math
-
 from swarmtag_core.firmware.interface import Mode, Parameter, command_timeout, rate_gains
 from swarmtag_core.game.scenario import Scenario
 from swarmtag_core.mavlink import mav
@@ -75,7 +73,8 @@ class ArduPilot:
             # with. So the yaw loop is quick, and the airframe's lag shapes the command.
             Parameter("ACRO_RP_RATE_TC", 0.5 / airframe.rate_gain[0]),
             Parameter("PILOT_Y_RATE_TC", 1 / airframe.rate_gain[2]),
-            _metres("ATC_ACC_Y_MAX", "ATC_ACCEL_Y_MAX", math.degrees(3.0)),
+            # From 4.7 this limits jerk too, and a low one would add 50 ms to that lag.
+            _metres("ATC_ACC_Y_MAX", "ATC_ACCEL_Y_MAX", 720.0),
             # Staging and landing take as long as play, unless they are brisk.
             _metres("ATC_ANGLE_MAX", "ANGLE_MAX", 50.0),
             _metres("WP_SPD", "WPNAV_SPEED", 16.0),

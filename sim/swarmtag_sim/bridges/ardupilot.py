@@ -1,6 +1,5 @@
 """ArduCopter on its JSON physics backend. It makes its own GPS, compass and barometer."""
 
-import select
 import socket
 import struct
 import sys
@@ -9,21 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
-from swarmtag_core.firmware.ardupilot import EKF3
+from swarmtag_core.firmware.ardupilot import EKF3, GROUND_TRUTH
 from swarmtag_core.firmware.interface import Parameter
 from swarmtag_core.frames import SITE, SITE_LATITUDE, SITE_LONGITUDE, from_fix, to_fix
 from swarmtag_core.live.plan import LOOPBACK
 from swarmtag_core.mavlink import mav
 from swarmtag_sim.bridges import preflight
-from swarmtag_sim.bridges.no_sockets import SET_TIMER_SLACK, deny_sockets, prctl
+from swarmtag_sim.bridges.kernel_filters import SET_TIMER_SLACK, deny_sockets, drop_odd, prctl
 from swarmtag_sim.bridges.parameter_sync import Job
-from swarmtag_sim.bridges.sitl import Sitl, wait_at_most
+from swarmtag_sim.bridges.sitl import Sitl, is_readable, wait_at_most
 
 LOOP_RATE = 200  # Hz, of physics, and of the control loop in a process of ours
 # It will not arm with fewer than 1.8 frames a loop, and one that is attached loops at 400 Hz.
 FRAMES_PER_STEP, FRAMES_PER_ATTACHED_STEP = 2, 4
 SERVOS = struct.Struct("<HHI4H")  # magic, rate, frame, and the first four pulses in microseconds
-MAGIC = 18458
+MAGIC, FRAME_OFFSET = 18458, 4
 UNUSED_SERIALS = (2, 5, 6, 7, 8)  # each would listen on TCP
 STREAM_RATE = 4  # Hz, at which sim_vehicle.py's MAVProxy asks for every stream
 
@@ -31,7 +30,11 @@ NO_POSITION_SOURCE = [Parameter("EK3_SRC1_POSXY", 0)]  # 4.5 takes no origin whi
 # It uses no GPS until it is sure of its gyros' biases, which at rest it learns from the compass.
 QUICK_ALIGNMENT = [Parameter("EK3_YAW_M_NSE", 0.05)]  # rad, a tenth of the default
 
+# From 4.6.3, no_time_sync makes ground truth the default estimate, and its home the origin for
+# good. Ours start with another default. One that is attached is hurried by SIM_SPEEDUP instead.
 REPLY = b'\n{"timestamp":%de-6,%b,"no_time_sync":1}\n'
+ATTACHED_REPLY = b'\n{"timestamp":%de-6,%b}\n'
+FLAT_OUT = Parameter("SIM_SPEEDUP", 100)
 # Whole numbers with an exponent are quicker to write as decimals.
 READINGS = (
     b'"position":[%de-4,%de-4,%de-4],"velocity":[%de-4,%de-4,%de-4],'
@@ -95,19 +98,20 @@ class ArduPilotSitl(Sitl):
         self.steps += 1
         try:
             for microseconds in self._frame_times:
-                connection.send(REPLY % (began + microseconds, readings))
+                connection.send(self._reply % (began + microseconds, readings))
         except OSError:
             self._hung_up()
         self._due = frame + len(self._frame_times)
 
     def idle(self) -> None:
-        if not select.select([self._socket], [], [], 0)[0]:
+        if not is_readable(self._socket):
             self._check_alive()
             return
         if self._socket.type == socket.SOCK_DGRAM:
             self._socket.connect(self._socket.recvfrom(128, socket.MSG_PEEK)[1])
         wait_at_most(self._socket, 1)
         frames = FRAMES_PER_ATTACHED_STEP if self.instance.attach else FRAMES_PER_STEP
+        self._reply = ATTACHED_REPLY if self.instance.attach else REPLY
         self._frame_times = [n * 1_000_000 // (LOOP_RATE * frames) for n in range(1, frames + 1)]
         self._centre = from_fix(SITE, *self._origin)
         self.in_lockstep = True
@@ -125,9 +129,10 @@ class ArduPilotSitl(Sitl):
         if self.instance.attach:
             place = to_fix(self._origin, *self.vehicle.state()[col.POSITION])
             yield from preflight.check_home(sync, place)
-        sharing = preflight.share_origin(sync, self._origin)
+        origin = SITE if sync.known["AHRS_EKF_TYPE"] == GROUND_TRUTH else self._origin
+        sharing = preflight.share_origin(sync, origin)
         yield from preflight.meanwhile(sync, NO_POSITION_SOURCE, sharing)
-        armable = yield from preflight.await_armable(sync, self._origin)
+        armable = yield from preflight.await_armable(sync, origin)
         if self.instance.external:
             streams = mav.MAVLink_request_data_stream_message(
                 sync.vehicle, 1, mav.MAV_DATA_STREAM_ALL, STREAM_RATE, 1
@@ -136,8 +141,9 @@ class ArduPilotSitl(Sitl):
         return armable
 
     def _needed(self) -> list[Parameter]:
-        # From 4.6.3, no_time_sync makes ground truth the default estimate.
-        needed = [Parameter("AHRS_EKF_TYPE", EKF3)]
+        needed = [Parameter("AHRS_EKF_TYPE", EKF3, needs_restart=True)]
+        if self.instance.attach:
+            needed.append(FLAT_OUT)
         if delay := round(self.vehicle.gps_delay * 1000):
             needed += [
                 Parameter("SIM_GPS1_LAG_MS", delay, "SIM_GPS_LAG_MS"),
@@ -205,6 +211,7 @@ class ArduPilotSitl(Sitl):
                 ) from None
             ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
             self._socket = self.enter_context(ours)
+            drop_odd(ours, FRAME_OFFSET)  # a step needs only the first of its two frames
             with theirs:
                 process.start(command, stdin=theirs)
 

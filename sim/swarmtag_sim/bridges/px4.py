@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import select
 import socket
 import time
 from collections.abc import Mapping
@@ -14,7 +13,7 @@ from swarmtag_core.mavlink.framing import CHECKSUM, HEADER, split_frames
 from swarmtag_sim.bridges import preflight
 from swarmtag_sim.bridges.parameter_sync import Job
 from swarmtag_sim.bridges.px4_sensors import MOTORS_ID, RATE, Sensors, read_motors
-from swarmtag_sim.bridges.sitl import Sitl, wait_at_most
+from swarmtag_sim.bridges.sitl import Sitl, is_readable, wait_at_most
 
 AIRFRAME = 10016  # a plain quadrotor that expects an outside simulator
 READ_PATIENCE = 0.1  # s of wall time
@@ -70,7 +69,7 @@ class Px4Sitl(Sitl):
         if self._listener.fileno() >= 0:
             self._accept()
             return
-        if select.select([self._socket], [], [], 0)[0]:
+        if is_readable(self._socket):
             self._take(self._socket.recv(4096))
         self._advance()
 
@@ -98,7 +97,7 @@ class Px4Sitl(Sitl):
             self._hung_up()
 
     def _accept(self) -> None:
-        if not select.select([self._listener], [], [], 0)[0]:
+        if not is_readable(self._listener):
             self._check_alive()
             return
         with self._listener:

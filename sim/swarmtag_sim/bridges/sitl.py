@@ -3,6 +3,7 @@
 The process is ours, or one that the user started and that the fleet file attaches.
 """
 
+import select
 import socket
 import struct
 import time
@@ -209,6 +210,12 @@ class Sitl(ExitStack, ABC):
             f"{self._program} {how}, and never asked for physics. Is it a SITL build of "
             f"{self.title}?{output}"
         )
+
+
+def is_readable(connection: socket.socket) -> bool:
+    poller = select.poll()  # a large swarm has more files open than `select` can name
+    poller.register(connection, select.POLLIN)
+    return bool(poller.poll(0))
 
 
 def wait_at_most(connection: socket.socket, seconds: int) -> None:

@@ -1,7 +1,8 @@
 """Chooses the backend for each instance."""
 
+import resource
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,7 @@ def open_backends(
     on_wait: Callable[[], object] = lambda: None,
 ) -> list[tuple[Backend, list[int]]]:
     """Every backend of the plan, each with the indices of its instances. `stack` closes them."""
+    _allow_files(16 * len(plan.instances) + 256)
     backends = []
     for indices in group_instances(plan.instances):
         instances = [plan.instances[i] for i in indices]
@@ -64,3 +66,10 @@ def make_backend(
         return ControllerBackend([Controller(*place) for place in places], period, tell)
     bridge = ArduPilotSitl if instances[0].autopilot == "ardupilot" else Px4Sitl
     return SitlBackend([bridge(*place, on_wait) for place in places], period, tell)
+
+
+def _allow_files(count: int) -> None:
+    """The usual limit, of 1,024 on Linux and 256 on macOS, is too low for a large swarm."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, count), hard))

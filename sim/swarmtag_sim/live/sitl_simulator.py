@@ -2,10 +2,9 @@
 
 import gc
 import math
-import resource
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +46,6 @@ class SitlSimulator(ExitStack):
         self._states = parking_states(len(plan.instances))
         self._armable = np.zeros(len(plan.instances), bool)
         self._steps, self._seen, self._due = 0, -math.inf, 0.0
-        _allow_files(16 * len(plan.instances) + 256)
         with ExitStack() as stack:
             self._ground = Spoke(plan.ground_address, SIMULATOR, Direction)
             stack.callback(self._ground.close)
@@ -124,10 +122,3 @@ class SitlSimulator(ExitStack):
         routes = zip(self._router.routes.items(), self._armable.tolist(), strict=True)
         reports = {v: make_report(now, route.latest, armable) for (v, route), armable in routes}
         return SitlStep(truth, {vehicle: report for vehicle, report in reports.items() if report})
-
-
-def _allow_files(count: int) -> None:
-    """The usual limit, of 1,024 on Linux and 256 on macOS, is too low for a large swarm."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, count), hard))
