@@ -1,7 +1,9 @@
 """The scripted policies. `python -m swarmtag_models.scripted` remakes their model files.
 
-`chaser` is the yardstick for every reported strength, so its behaviour must not change.
+`chaser`, `raider` and `spreader` are the yardsticks of reported strengths, so must not change.
 """
+
+import sys
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +12,7 @@ from swarmtag_core import columns as col
 from swarmtag_models.actor.heads import MAX_CLIMB, TiltHead
 from swarmtag_models.export import export_policy
 from swarmtag_models.policies import FOLDER
-from swarmtag_models.view import Mix, Scene, View
+from swarmtag_models.view import FAR, Mix, Places, Scene, View
 
 OPPONENTS, MATES = 4, 3
 CRUISE = 7.0  # m/s
@@ -22,6 +24,10 @@ ELBOW_ROOM = 16.0  # m
 STAND_OFF = 0.6  # share of the cone's length
 TURN_COST, CLAIM_COST = 40.0, 30.0  # m per rad of bearing, and per team-mate that is nearer
 SIDESTEP = 5.0  # m/s
+APPROACH_GAIN, BRAKING_TIME = 0.3, 2.0  # m/s per m to go, from where it will be in that many s
+POINTS, TAKEN_COST = 6, 200.0  # m for a point that a team-mate covers
+OVERHEAD, DESCENT = 30.0, 5.0  # m above its goal that a raider flies, and before it that it is down
+POST = 0.15  # where a guard waits, as a share of the way from its base to the other
 
 
 def _length(vectors: Tensor) -> Tensor:
@@ -37,9 +43,9 @@ def _bearing(vectors: Tensor) -> Tensor:
 class Hover(nn.Module):
     """Brakes to a standstill. The others steer by asking it for another velocity."""
 
-    def __init__(self) -> None:
+    def __init__(self, opponents: int = OPPONENTS, mates: int = MATES) -> None:
         super().__init__()
-        self.view = View(OPPONENTS, MATES)
+        self.view = View(opponents, mates)
         self.head = TiltHead()
         # From the wanted velocity, the present one and the turn, to the head's action.
         self.action = Mix(
@@ -54,7 +60,11 @@ class Hover(nn.Module):
 
     def forward(self, own: Tensor, contacts: Tensor, mask: Tensor, rules: Tensor) -> Tensor:
         scene = self.view(own, contacts, mask)
-        velocity, turn = self.steer(scene, rules)
+        return self.command(*self.steer(scene, rules), scene, own, rules)
+
+    def command(
+        self, velocity: Tensor, turn: Tensor, scene: Scene, own: Tensor, rules: Tensor
+    ) -> Tensor:
         action = self.action(torch.cat([velocity, scene.pose[:, col.VELOCITY], turn], 1))
         return self.head(action, own, rules)
 
@@ -120,9 +130,79 @@ class Evader(Hover):
         return _keep_clear(velocity, scene, rules), _bearing(places[:, 0])
 
 
-SCRIPTED = {"hover": Hover, "chaser": Chaser, "evader": Evader}
+def _fly_to(place: Tensor, scene: Scene, rules: Tensor) -> Tensor:
+    """The velocity that brings a vehicle to a stop at `place`."""
+    velocity = APPROACH_GAIN * (place - BRAKING_TIME * scene.pose[:, col.VELOCITY])
+    return _keep_clear(velocity, scene, rules)
+
+
+class Raider(nn.Module):
+    """For `flag`. The rearmost vehicle guards the base as a chaser, and the others fly for the
+    flag. One carries it home, while the rest chase.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.chaser, self.places = Chaser(), Places(4)
+
+    def forward(
+        self, own: Tensor, contacts: Tensor, mask: Tensor, rules: Tensor, markers: Tensor
+    ) -> Tensor:
+        scene = self.chaser.view(own, contacts, mask)
+        places, distances = self.places(own, markers)
+        _, flag, home, away = places[..., col.POSITION].unbind(1)
+        taken = places[:, 1, col.MARKER_VALUE, None] > 0
+        carrying = taken & (distances[:, 1] < scene.distance[:, OPPONENTS:].amin(1).clamp(max=8))
+
+        # Of each contact: how far it is ahead of this vehicle, on the way from home to away.
+        axis = (away - home) / _length(away - home)
+        ahead = scene.others[..., col.POSITION] @ axis[..., None]
+        halfway = ((home + away) / 2 * axis).sum(1, keepdim=True)
+        intruders = (scene.present * (ahead < halfway[:, None]))[:, :OPPONENTS]
+        rearmost = (ahead[:, OPPONENTS:] < 0).float().sum(1) == 0
+        guards = rearmost & (scene.present[:, OPPONENTS] > 0) & (halfway > 0) & ~carrying
+        chases = (guards & (intruders.sum(1) > 0)) | (taken & ~guards & ~carrying)
+
+        goal = torch.where(guards, home + POST * (away - home), torch.where(carrying, home, flag))
+        # On the way there and back it flies high, over the cones.
+        level = goal[:, : col.DOWN]
+        rise = (_length(level) - DESCENT).clamp(0, OVERHEAD) * ~guards
+        level = level * (2 * OVERHEAD / _length(level)).clamp(max=1)  # so that it climbs at once
+        lane = torch.cat([level, goal[:, col.DOWN, None] - rise], 1)
+        velocity, turn = self.chaser.steer(scene, rules)
+        velocity = torch.where(chases, velocity, _fly_to(lane, scene, rules))
+        turn = torch.where(chases | guards, turn, _bearing(goal))
+        return self.chaser.command(velocity, turn, scene, own, rules)
+
+
+class Spreader(nn.Module):
+    """For `cover`. Goes to the nearest point, but less gladly for each team-mate that is nearer to
+    it, and last of all to one that a team-mate covers.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.hover, self.places = Hover(0, POINTS - 1), Places(POINTS)
+
+    def forward(
+        self, own: Tensor, contacts: Tensor, mask: Tensor, rules: Tensor, markers: Tensor
+    ) -> Tensor:
+        scene = self.hover.view(own, contacts, mask)
+        points, distances = self.places(own, markers)
+        places, mates = points[..., col.POSITION], scene.others[..., col.POSITION]
+        claims = (2 * places @ mates.mT > scene.distance.mT.square()).float().sum(2, keepdim=True)
+        taken = points[..., col.MARKER_VALUE, None] * claims.clamp(max=1)
+        cost = distances + CLAIM_COST * claims + TAKEN_COST * taken
+        cost = torch.where(points[..., col.PRESENT :] > 0, cost, FAR)
+        goal = places.gather(1, cost.argmin(1, keepdim=True).expand(-1, -1, 3))[:, 0]
+        return self.hover.command(_fly_to(goal, scene, rules), goal[:, :1] * 0, scene, own, rules)
+
+
+SCRIPTED: dict[str, type[nn.Module]] = {
+    kind.__name__.lower(): kind for kind in (Hover, Chaser, Evader, Raider, Spreader)
+}
 
 if __name__ == "__main__":
-    for name, policy in SCRIPTED.items():
-        command = "python -m swarmtag_models.scripted"
-        export_policy(policy(), FOLDER / f"{name}.onnx", provenance={"command": command})
+    for name in sys.argv[1:] or SCRIPTED:
+        provenance = {"command": "python -m swarmtag_models.scripted"}
+        export_policy(SCRIPTED[name](), FOLDER / f"{name}.onnx", provenance=provenance)

@@ -1,9 +1,10 @@
 """The base of every task."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+from msgspec import Meta
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, suggest
@@ -13,6 +14,7 @@ from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_sim.tasks.markers import Markers
 
 type Terms = Mapping[str, Any]  # by name, each an array that broadcasts to [arenas, vehicles]
+Positive = Annotated[float, Meta(gt=0)]  # for an option
 
 
 class Task:
@@ -60,7 +62,6 @@ class Task:
         self.play_status = np.full(shape, col.IN_PLAY, np.int8)
         self.markers: dict[str, Markers] = {}
         self._statuses = statuses
-        self._members = np.eye(len(TEAMS))[self.team]
 
     def setup(self) -> None:
         """Add the markers, and make the task's own arrays, each with the arena as first axis."""
@@ -102,5 +103,6 @@ class Task:
         return out
 
     def by_team(self, values: np.ndarray) -> np.ndarray:
-        """Sums [arenas, vehicles] over each team, to [arenas, 2]."""
-        return values @ self._members
+        """Sums [arenas, vehicles, ...] over each team, to [arenas, 2, ...]."""
+        reds = self.scenario.red.size
+        return np.stack([values[:, :reds].sum(1), values[:, reds:].sum(1)], 1)
