@@ -166,7 +166,7 @@ class Raider(nn.Module):
         goal = torch.where(guards, home + POST * (away - home), torch.where(carrying, home, flag))
         # On the way there and back it flies high, over the cones.
         level = goal[:, : col.DOWN]
-        rise = (_length(level) - DESCENT).clamp(0, OVERHEAD) * ~guards
+        rise = (_length(level) - DESCENT).clamp(0.0, OVERHEAD) * ~guards
         level = level * (2 * OVERHEAD / _length(level)).clamp(max=1)  # so that it climbs at once
         lane = torch.cat([level, goal[:, col.DOWN, None] - rise], 1)
         velocity, turn = self.chaser.steer(scene, rules)
@@ -191,7 +191,7 @@ class Spreader(nn.Module):
         points, distances = self.places(own, markers)
         places, mates = points[..., col.POSITION], scene.others[..., col.POSITION]
         claims = (2 * places @ mates.mT > scene.distance.mT.square()).float().sum(2, keepdim=True)
-        taken = points[..., col.MARKER_VALUE, None] * claims.clamp(max=1)
+        taken = (points[..., col.MARKER_VALUE, None] >= 1) * claims.clamp(max=1)
         cost = distances + CLAIM_COST * claims + TAKEN_COST * taken
         cost = torch.where(points[..., col.PRESENT :] > 0, cost, FAR)
         goal = places.gather(1, cost.argmin(1, keepdim=True).expand(-1, -1, 3))[:, 0]

@@ -118,7 +118,7 @@ class Referee:
             task.acted, task.in_play, self.close_passes, left, close,
         )  # fmt: skip
         try:
-            self._keep(task.judge(before, after), terms)
+            self._keep(task.judge(_read_only(before), _read_only(after)), terms)
         except Exception as error:
             raise blamed(self.scenario.task, error) from None
         _close_step(
@@ -155,11 +155,18 @@ class Referee:
     def _keep(self, given: Terms, terms: np.ndarray) -> None:
         """Take the task's reward terms and its score."""
         if self.scenario.task not in SHIPPED:
-            check_step(self.task, given, self.terms, self.declaration.figures)
+            check_step(self.task, given, self.terms, self.declaration)
         for term, values in given.items():
             terms[..., self._columns[term]] = values
         for kept, name in zip(self._figures, self.declaration.figures, strict=True):
             _copy_running(self.task.score[name], self.over, kept)
+
+
+def _read_only(states: np.ndarray) -> np.ndarray:
+    """A task that wrote to the states would move vehicles on one physics and not on another."""
+    view = states.view()
+    view.flags.writeable = False
+    return view
 
 
 @numba.njit(cache=True)

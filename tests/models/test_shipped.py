@@ -5,8 +5,11 @@ import torch
 from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import load_scenario
 from swarmtag_models.evaluation.episodes import evaluate
-from swarmtag_models.policies import SHIPPED, load_policy
+from swarmtag_models.policies import BY_TASK, SHIPPED, load_policy
 from swarmtag_models.scripted import SCRIPTED
+from swarmtag_sim.arenas import Arenas
+
+OF_A_TASK = {name: task for task in ("flag", "cover") for name in BY_TASK[task]}
 
 
 def commands(name, arenas):
@@ -18,20 +21,25 @@ def play(red, blue, teams, episodes):
     return evaluate(load_scenario("paper", teams), red, blue, episodes, physics="equations").summary
 
 
-@pytest.mark.parametrize("name", [*SCRIPTED, "champion", "cb-mappo-red", "mappo-blue"])
-def test_each_is_small_and_says_how_it_was_made(name, paper):
+@pytest.mark.parametrize("name", SHIPPED)
+def test_each_is_small_and_says_how_it_was_made(name):
     policy, content = load_policy(name), SHIPPED[name].read_bytes()
     assert policy.name == name
     assert len(content) < 1_000_000
     assert b".py" not in content
     assert "/" not in policy.card.provenance["command"]
-    assert policy.check_fit(paper, "red") == []
+    assert policy.check_fit(load_scenario(OF_A_TASK.get(name, "paper")), "red") == []
 
 
 @pytest.mark.parametrize("name", SCRIPTED)
 def test_scripted_files_match_their_source(name, melee):
-    expected = SCRIPTED[name]()(*map(torch.from_numpy, melee().observe("red")))
-    assert commands(name, melee()) == pytest.approx(expected.numpy(), abs=1e-4)
+    arenas = melee()
+    if name in OF_A_TASK:
+        arenas = Arenas(load_scenario(OF_A_TASK[name]), 8, "equations", 0)
+        arenas.reset(range(8), range(8))
+        arenas.states[..., col.POSITION] += np.random.default_rng(0).normal(0, 20, (8, 1, 3))
+    inputs = {key: torch.from_numpy(each) for key, each in arenas.observe("red").inputs().items()}
+    assert commands(name, arenas) == pytest.approx(SCRIPTED[name]()(**inputs).numpy(), abs=1e-4)
 
 
 def test_the_yardstick_is_frozen(melee):
@@ -41,7 +49,7 @@ def test_the_yardstick_is_frozen(melee):
     assert everything.std(0) == pytest.approx([0.173753, 0.07055, 0.186916, 0.331499], abs=1e-5)
 
 
-@pytest.mark.parametrize("name", sorted(set(SHIPPED) - {"hover"}))
+@pytest.mark.parametrize("name", sorted(set(SHIPPED) - {"hover", *OF_A_TASK}))
 def test_a_vehicle_beyond_sensing_range_changes_nothing(name, melee):
     def command(*offset):
         arenas = melee()

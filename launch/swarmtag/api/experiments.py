@@ -10,6 +10,7 @@ from swarmtag.api.entry_points import About, public
 from swarmtag.api.results import Outcome, Rows, even_rows, keeping
 from swarmtag.api.training import ModelFile
 from swarmtag_core.errors import InputError
+from swarmtag_core.game.declaration import in_words
 from swarmtag_core.game.scenario import TEAMS
 from swarmtag_models.compute.extras import require_extra
 
@@ -48,21 +49,24 @@ class StudyResult(Outcome):
         if not self._groups:
             line = "{job}\t{arm}\tseed {seed}\t{state}\n"
             return Segments(Segment(line.format(**job)) for job in self.jobs)
-        scores = Table("", "red's tags", "blue's tags", "red's wins", "median seed")
-        scores.add_column("fewest episodes")
+        task = self._groups[0].task
+        figure, teams, contest = task.headline, TEAMS[: task.teams], task.teams > 1
+        titles = [f"{team}'s {in_words(figure)}" for team in teams] + ["red's wins"] * contest
+        scores = Table("", *titles, "median seed", "fewest episodes")
         scores.columns[0].overflow = "fold"
         scores.caption = "Means and interquartile means (IQM) across seeds, with 95% intervals"
         for group in self._groups:
             if failsafes := sum(n for team in TEAMS for n in group.values(team, "failsafes")):
                 scores.caption += f"\nFailsafes in {group.label}: {failsafes:,.0f}"
-            tags = (
-                f"{group.estimate(team, 'tags'):.2f}\nIQM {group.iqm(team, 'tags'):.2f}"
-                for team in TEAMS
-            )
+            cells = [
+                f"{group.estimate(team, figure):.2f}\nIQM {group.iqm(team, figure):.2f}"
+                for team in teams
+            ]
+            if contest:
+                cells.append(f"{group.estimate('red', 'wins').mean:.0%}")
             scores.add_row(
                 group.label,
-                *tags,
-                f"{group.estimate('red', 'wins').mean:.0%}",
+                *cells,
                 str(group.median.trial.run.seed),
                 f"{min(outcome.result.trained_episodes for outcome in group.outcomes):,}",
             )

@@ -18,11 +18,15 @@ MAX_VEHICLES = 20_000  # in all arenas, as in a recipe
 
 @public
 def load_scenario(scenario: ScenarioSource = "paper", *, teams: Teams = None) -> Scenario:
-    """Check a scenario and give it whole. Printed, it is TOML."""
+    """Check a scenario and its task, and give it whole. Printed, it is TOML."""
+    from swarmtag.terminal.console import warn
     from swarmtag_sim.physics.stability import check_airframe
+    from swarmtag_sim.tasks import checked, senses_warnings
 
     check_airframe(whole := scenarios.load_scenario(scenario, teams))
-    return whole
+    for warning in senses_warnings(whole):
+        warn(warning)
+    return checked(whole)
 
 
 @public
@@ -42,7 +46,7 @@ def vector_env(
     ] = None,
 ) -> TeamVectorEnv:
     """A Gymnasium vector environment, with a row for each vehicle of a team in each arena."""
-    whole = load_scenario(scenario, teams=teams)
+    whole = scenarios.load_scenario(scenario, teams)
     if arenas * whole.size > MAX_VEHICLES:
         raise InputError(
             f"{arenas:,} arenas of {whole.size} vehicles are too many. "

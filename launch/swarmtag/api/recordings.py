@@ -100,7 +100,7 @@ def replay(
     tlog: Annotated[AnyPath | None, About("Export a MAVLink log for each vehicle.", "DIR")] = None,
     video: Annotated[AnyPath | None, About("Film an episode, as .mp4 or .gif.", "FILE")] = None,
     figure: Annotated[
-        AnyPath | None, About("Draw an episode's tracks and tags, as .pdf, .png or .svg.", "FILE")
+        AnyPath | None, About("Draw an episode's tracks and score, as .pdf, .png or .svg.", "FILE")
     ] = None,
     episode: Annotated[
         int | None,

@@ -163,6 +163,7 @@ class Features(nn.Module):
         self.own = Mix(_RADIUS + 1, OWN_FEATURES)
         self.contact = Quadratic(_CONTACT, CONTACT_FEATURES)
         self.extras = nn.ModuleDict()
+        self.starts: dict[str, int] = {}  # the first feature of each
 
     @classmethod
     def of(cls, senses: Senses) -> Features:
@@ -177,7 +178,7 @@ class Features(nn.Module):
         return features
 
     def add(self, name: str, part: PlaceFeatures) -> None:
-        self.extras[name] = part
+        self.extras[name], self.starts[name] = part, self.size
         self.size += part.size
 
     def with_messages(self, features: Tensor, own: Tensor, rules: Tensor, heard: Tensor) -> Tensor:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from swarmtag_core.game.scenario import TeamName
+from swarmtag_core.game.declaration import SURVIVAL
+from swarmtag_core.game.scenario import TEAMS, TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.evaluation.episodes import Evaluation, evaluate
 from swarmtag_models.experiments.conditions import train_once
@@ -36,6 +37,11 @@ def train_and_score(response: BestResponse) -> dict[str, Any]:
 
 
 def strength(summary: dict[str, Any], team: TeamName) -> tuple[float, float]:
-    """The team's wins, and for a tie its share in play less the other's."""
-    shares = {name: summary[name]["survivors"] / summary[name]["size"] for name in ("red", "blue")}
-    return summary[team]["wins"], 2 * shares[team] - sum(shares.values())
+    """The team's wins, and for a tie its lead in the figure that decides a match."""
+    figure = summary["task"]["decided_by"]
+    standings = {
+        name: side["survivors"] / side["size"] if figure == SURVIVAL else side[figure]
+        for name in TEAMS
+        for side in [summary[name]]
+    }
+    return summary[team]["wins"], 2 * standings[team] - sum(standings.values())

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.declaration import TAG, Declaration
 from swarmtag_core.game.scenario import Scenario
@@ -34,6 +36,20 @@ def declare(scenario: Scenario) -> Declaration:
     from swarmtag_sim.referee import Referee
 
     return Referee(scenario, 1).declaration
+
+
+def checked(scenario: Scenario) -> Scenario:
+    """The scenario with each of its task's options, once a user's task has passed its checks."""
+    if declare(scenario) is TAG:
+        return scenario
+    from swarmtag_sim.tasks.checker import check_task
+    from swarmtag_sim.tasks.declaring import read_options
+
+    if scenario.task not in SHIPPED:
+        check_task(scenario)
+    options = read_options(task_class(scenario), scenario)
+    given = {name: value for name, value in options.items() if value is not None}
+    return scenario.changed(options=msgspec.json.decode(msgspec.json.encode(given)))
 
 
 def senses_warnings(scenario: Scenario) -> list[str]:

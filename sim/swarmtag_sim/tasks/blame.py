@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import swarmtag_core
@@ -34,6 +35,15 @@ def place_of(definition: type | Callable[..., Any]) -> str:
         return definition.__qualname__
 
 
+def is_users(frame: FrameType, task: str) -> bool:
+    """A task that is installed lies among the libraries."""
+    if frame.f_code.co_filename.startswith(OURS):
+        return False
+    package = task.partition(":")[0].partition(".")[0]
+    in_package = frame.f_globals.get("__name__", "").partition(".")[0] == package
+    return in_package or not frame.f_code.co_filename.startswith(LIBRARIES)
+
+
 @contextmanager
 def blaming(task: str) -> Iterator[None]:
     try:
@@ -46,12 +56,10 @@ def blamed(task: str, error: Exception) -> Exception:
     """`error` as it is, unless it came through the user's code."""
     if isinstance(error, SyntaxError) and error.filename:
         return TaskError(f"{place(error.filename, error.lineno)}: {error.msg}.")
-    module = task.partition(":")[0].partition(".")[0]
     frames = [
         (frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if not frame.f_code.co_filename.startswith((*OURS, *LIBRARIES))
-        or frame.f_globals.get("__name__", "").partition(".")[0] == module
+        if is_users(frame, task)
     ]
     if not frames or isinstance(error, TaskError):
         return error

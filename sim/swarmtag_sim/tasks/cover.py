@@ -10,18 +10,21 @@ from swarmtag_sim.tasks.task import Positive, Task, Terms
 
 
 class Cover(Task):
-    """`coverage` is the share of the points that have a vehicle, as a mean over the whole clock."""
+    """`coverage` is the share of the points that have a vehicle, as a mean over the whole clock.
+
+    A point's value is its radius over the distance of the nearest vehicle, and 1 once covered.
+    """
 
     points: int = 6
     radius: Positive = 15.0  # m, of each point
-    scatter: Positive = 120.0  # m from the centre, within which the points lie
+    scatter: Positive = 150.0  # m from the centre, within which the points lie
 
     teams = 1
     figures: ClassVar = {"coverage": "share"}
     rewards: ClassVar = {
-        "covered": 0.02,  # the share of the points that are covered, the same for all
-        "closing": 0.01,  # m that the nearest vehicle came nearer, as a mean over the points; same
-        "alone": 0.0,  # the points that this vehicle alone covers
+        "covered": 0.0,  # the share of the points that are covered, the same for every vehicle
+        "posted": 0.02,  # 1 while it covers the point that it is paired with
+        "approach": 0.02,  # m nearer to that point
     }
 
     def setup(self) -> None:
@@ -37,17 +40,25 @@ class Cover(Task):
         self.targets.position[arena] = np.transpose(places)
 
     def judge(self, before: np.ndarray, after: np.ndarray) -> Terms:
-        far = 2 * self.scenario.arena.radius
-        was, now = (
-            np.where(self.in_play[..., None], self.targets.distances(states), far)
-            for states in (before, after)
-        )
-        inside = (now <= self.radius) & self.in_play[..., None]
-        visitors = inside.sum(1)
-        self.targets.value = covered = visitors > 0
+        was, now = self.targets.distances(before), self.targets.distances(after)
+        nearest = now.min(1, initial=np.inf, where=self.in_play[..., None])
+        self.targets.value = self.radius / np.maximum(nearest, self.radius)
+        covered = nearest <= self.radius
         self.score["coverage"][:, col.RED] += covered.mean(1) / self.scenario.clock.steps
+        paired = _pair(np.where(self.in_play[..., None], was, np.inf))
         return {
             "covered": covered.mean(1, keepdims=True),
-            "closing": (was.min(1) - now.min(1)).mean(1, keepdims=True),
-            "alone": (inside & (visitors == 1)[:, None]).sum(2),
+            "posted": (paired & (now <= self.radius)).sum(2),
+            "approach": (paired * (was - now)).sum(2),
         }
+
+
+def _pair(distances: np.ndarray) -> np.ndarray:
+    """Pairs vehicles with points, the nearest pair first. Both are [arenas, vehicles, points]."""
+    paired, arena = np.zeros(distances.shape, bool), np.arange(len(distances))
+    for _ in range(min(distances.shape[1:])):
+        nearest = distances.reshape(len(arena), -1).argmin(1)
+        vehicle, point = np.divmod(nearest, distances.shape[2])
+        paired[arena, vehicle, point] |= np.isfinite(distances[arena, vehicle, point])
+        distances[arena, vehicle] = distances[arena, :, point] = np.inf
+    return paired

@@ -17,6 +17,7 @@ from matplotlib.patches import Circle, Patch
 from matplotlib.ticker import EngFormatter
 
 from swarmtag_core import columns as col
+from swarmtag_core.game.declaration import Declaration, in_words
 from swarmtag_core.game.scenario import TEAMS, TeamName
 from swarmtag_core.storage.files import explained, write_whole
 from swarmtag_models.experiments.study.results import Estimate, FinishedTrial, Group
@@ -39,9 +40,7 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # names are the user's
     "text.usetex": False,
 }
-PANELS = {
-    "reward": "Reward per vehicle and match",
-    "tags": "Tags per match",
+LAST_PANELS = {
     "survival": "Share in play at the end",
     "actor_loss": "Actor loss",
     "critic_loss": "Critic loss",
@@ -51,6 +50,7 @@ END_MARKS = {
     col.TAGGED: ("x", "tagged"),
     col.LEFT_ARENA: ("s", "left the arena"),
 }
+OWN_MARKS = "*DPvh"  # for the task's own calls
 # Lines differ in dashes too, for print in grey. The arms' colours are Okabe and Ito's.
 TEAM_LINES = {"red": ("tab:red", "-"), "blue": ("tab:blue", "--")}
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -84,19 +84,20 @@ def _save(figure: Figure, stem: Path) -> None:
 def six_panels(group: Group, axis: str) -> Figure:
     figure = Figure(figsize=(WIDTH, 4.7), layout="constrained")
     scene, *panels = figure.subplots(2, 3, squeeze=False).flat
-    _draw_scene(scene, group.median)
+    _draw_scene(scene, group.median, ends := _end_marks(group.task))
     run, key = group.median.trial.run, dict[str, Artist]()
-    for axes, letter, (name, title) in zip(panels, "bcdef", PANELS.items(), strict=True):
-        for team in TEAMS:
+    titles = {"reward": "Reward per vehicle and match", group.task.headline: _per_match(group.task)}
+    for axes, letter, (name, title) in zip(
+        panels, "bcdef", (titles | LAST_PANELS).items(), strict=True
+    ):
+        for team in run.scenario.sides:
             label = _wrapped(f"{run.scenario.team(team).size} {team}: {Path(run.side(team)).name}")
             key[label] = _draw_curve(axes, group.curve(team, name), *TEAM_LINES[team])
         _dress(axes, f"({letter}) {title}", axis)
     if (seeds := len(group.outcomes)) > 1:
         key[f"95% interval of the mean of {seeds} seeds"] = _band()
     key |= {"start": _mark(marker=".", linestyle="", markersize=2)}
-    key |= {
-        words: _mark(marker=marker, linestyle="", **END) for marker, words in END_MARKS.values()
-    }
+    key |= {words: _mark(marker=marker, linestyle="", **END) for marker, words in ends.values()}
     _legend(figure, key, columns=4)
     figure.suptitle(textwrap.fill(group.title, 100))
     return figure
@@ -113,20 +114,25 @@ def comparison(groups: Sequence[Group], axis: str) -> Figure:
     figure = Figure(figsize=(WIDTH, sum(heights)), layout="constrained")
     training, scoring = figure.subfigures(2, squeeze=False, height_ratios=heights).flat
     styles = list(zip(groups, labels, cycle(COLOURS), cycle(DASHES)))
-    key = dict[str, Artist]()
-    for team, letter, axes in zip(TEAMS, "ab", training.subplots(1, 2), strict=True):
+    key, task, letters = dict[str, Artist](), groups[0].task, iter("abcd")
+    teams, words = TEAMS[: task.teams], in_words(task.headline)
+    for team, axes in zip(teams, training.subplots(1, len(teams), squeeze=False).flat, strict=True):
         for group, label, colour, dashes in styles:
-            key[label] = _draw_curve(axes, group.curve(team, "tags", Estimate.iqm), colour, dashes)
-        _dress(axes, f"({letter}) {team.title()}'s tags in training, IQM", axis)
-        axes.set_ylabel("Tags per match")
+            curve = group.curve(team, task.headline, Estimate.iqm)
+            key[label] = _draw_curve(axes, curve, colour, dashes)
+        _dress(axes, f"({next(letters)}) {team.title()}'s {words} in training, IQM", axis)
+        axes.set_ylabel(_per_match(task))
     _legend(training, key | {"95% bootstrap interval": _band()}, columns)
 
-    for team, letter, axes in zip(TEAMS, "cd", scoring.subplots(1, 2, sharey=True), strict=True):
+    panels = scoring.subplots(1, len(teams), sharey=True, squeeze=False).flat
+    for team, axes in zip(teams, panels, strict=True):
         for place, (group, _, colour, _) in enumerate(styles):
             _draw_scores(axes, group, team, place, colour)
         physics = groups[0].median.trial.scoring.physics
-        axes.set_title(f"({letter}) {team.title()}'s tags, scored on {physics}", loc="left")
-        axes.set(xlabel="Tags per match", ylim=(len(groups) - 0.5, -0.5))
+        axes.set_title(
+            f"({next(letters)}) {team.title()}'s {words}, scored on {physics}", loc="left"
+        )
+        axes.set(xlabel=_per_match(task), ylim=(len(groups) - 0.5, -0.5))
         axes.set_yticks(range(len(groups)), labels)
         axes.grid(axis="x")
     marks = {
@@ -138,10 +144,24 @@ def comparison(groups: Sequence[Group], axis: str) -> Figure:
     return figure
 
 
+def _per_match(task: Declaration) -> str:
+    return f"{in_words(task.headline).capitalize()} per match"
+
+
+def _end_marks(task: Declaration) -> dict[int, tuple[str, str]]:
+    """The mark and the words for each way in which a track may end."""
+    ends = {col.IN_PLAY: END_MARKS[col.IN_PLAY]}
+    for (status, word), marker in zip(task.statuses.items(), cycle(OWN_MARKS)):
+        if word in task.outs or status == col.LEFT_ARENA:
+            ends[status] = END_MARKS.get(status, (marker, in_words(word)))
+    return ends
+
+
 def _draw_scores(axes: Axes, group: Group, team: TeamName, place: int, colour: str) -> None:
-    seeds = group.values(team, "tags")
+    figure = group.task.headline
+    seeds = group.values(team, figure)
     axes.plot(seeds, [place - 0.27] * len(seeds), color=colour, **SEED)
-    estimates = (group.estimate(team, "tags"), 0, MEAN), (group.iqm(team, "tags"), 0.27, IQM)
+    estimates = (group.estimate(team, figure), 0, MEAN), (group.iqm(team, figure), 0.27, IQM)
     for (centre, low, high), offset, style in estimates:
         axes.plot(np.array([low, high], float), [place + offset] * 2, color=colour, linewidth=0.9)
         axes.plot(centre, place + offset, color=colour, **style)
@@ -154,15 +174,17 @@ def _draw_curve(axes: Axes, curve: dict[int, Estimate], colour: str, dashes: str
     return axes.plot([*curve], centre, color=colour, linestyle=dashes, marker=marker)[0]
 
 
-def _draw_scene(axes: Axes, outcome: FinishedTrial) -> None:
+def _draw_scene(axes: Axes, outcome: FinishedTrial, ends: Mapping[int, tuple[str, str]]) -> None:
     radius = outcome.trial.run.scenario.arena.radius
     axes.add_patch(Circle((0, 0), radius, fill=False, color="grey", linewidth=0.6))
+    for north, east, size in outcome.result.markers:
+        axes.add_patch(Circle((east, north), size, color="grey", alpha=BAND, linewidth=0))
     for track in outcome.result.scene:
         north, east, _ = np.array(track.places).T
         colour, dashes = TEAM_LINES[track.team]
         axes.plot(east, north, color=colour, linestyle=dashes, linewidth=0.5)
         axes.plot(east[0], north[0], ".", color=colour, markersize=2)
-        marker, _ = END_MARKS[track.play_status]
+        marker, _ = ends[track.play_status]
         axes.plot(east[-1], north[-1], marker, color=colour, **END)
     axes.set(aspect="equal", xlabel="East (m)", ylabel="North (m)")
     axes.set_title(f"(a) A match of seed {outcome.trial.run.seed} (median)", loc="left")

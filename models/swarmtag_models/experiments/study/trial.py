@@ -28,6 +28,7 @@ RESULT_NAME = "result.json"
 RESPONSE_SEEDS = 2**32  # above every trial's seed, so that no two runs start alike
 
 type Policies = dict[TeamName, Policy]
+type Circle = tuple[float, float, float]  # north, east and radius
 
 
 class Track(msgspec.Struct, rename={"play_status": "fate"}):
@@ -41,6 +42,7 @@ class TrialResult(msgspec.Struct):
     trained_episodes: int
     figures: dict[TeamName, dict[str, float]]  # means over the scored episodes; failsafes in all
     scene: list[Track]  # of the first of those
+    markers: list[Circle] = []  # as that began
     format: int = FORMAT
 
 
@@ -74,7 +76,7 @@ def run_trial(trial: Trial) -> None:
         own, response = figures[team], _figures(against, team, task)
         own |= {f"response_gain_{name}": response[name] - own[name] for name in gains(task)}
     episodes = Checkpoint.load(folder).counts.episodes
-    result = TrialResult(_digest(trial), episodes, figures, _scene(trial, policies))
+    result = TrialResult(_digest(trial), episodes, figures, *_scene(trial, policies))
     write_whole(folder / RESULT_NAME, msgspec.json.encode(result))
 
 
@@ -117,17 +119,22 @@ def _figures(evaluation: Evaluation, team: TeamName, task: Declaration) -> dict[
     return figures | {"failsafes": sum(episode.failsafes[team] for episode in evaluation.episodes)}
 
 
-def _scene(trial: Trial, policies: Policies) -> list[Track]:
+def _scene(trial: Trial, policies: Policies) -> tuple[list[Track], list[Circle]]:
     scenario = trial.run.scenario
     arenas = Arenas(scenario, 1, trial.scoring.physics, trial.scoring.seed)
     decide = decide_by(policies, arenas)
     tracks = [Track(t, col.IN_PLAY, []) for t in TEAMS for _ in range(scenario.team(t).size)]
 
+    markers: list[Circle] = []
+
     def trace() -> None:
+        if not tracks[0].places:
+            shown = (m for m in arenas.referee.markers[0] if m[col.MARKER_PRESENT] != col.HIDDEN)
+            markers.extend(m[[col.NORTH, col.EAST, col.MARKER_RADIUS]].tolist() for m in shown)
         for vehicle, track in enumerate(tracks):
             if track.play_status == col.IN_PLAY:
                 track.places.append(arenas.states[0, vehicle, col.POSITION].round(1).tolist())
                 track.play_status = int(arenas.referee.play_status[0, vehicle])
 
     play(arenas, decide, [0], trace)
-    return tracks
+    return tracks, markers
