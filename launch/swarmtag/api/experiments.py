@@ -170,6 +170,7 @@ def league(
     from swarmtag.terminal.training_progress import training_progress
     from swarmtag_models.experiments.conditions import check_unchanged, claim_folder, train_once
     from swarmtag_models.experiments.league import MAIN_FILE, plan_league, save_main
+    from swarmtag_sim.tasks import declare
 
     rounds, path = plan_league(str(file), Path(out)), Path(out, MAIN_FILE)
     for warning in dict.fromkeys(line for each in rounds for line in each.warnings):
@@ -183,7 +184,7 @@ def league(
     check_rounds()
     for number, each in enumerate(rounds, 1):
         say(f"Round {number} of {len(rounds)}: {each.kind}")
-        with training_progress(each.run.recipe.samples) as report:
+        with training_progress(each.run.recipe.samples, declare(each.run.scenario)) as report:
             train_once(each.run, each.folder, workers, report)
     check_rounds()  # for an edit since the start
     return ModelFile(path, save_main(rounds, str(file), path))
