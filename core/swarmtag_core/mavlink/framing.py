@@ -1,5 +1,6 @@
 """Finds MAVLink 2 frames in bytes. Decoding one costs more, so it is done later, if at all."""
 
+from collections.abc import Collection
 from functools import cache
 from struct import Struct
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from swarmtag_core.mavlink import Message, mav
 MAGIC = mav.PROTOCOL_MARKER_V2
 HEADER, CHECKSUM, SIGNATURE = 10, 2, 13  # bytes
 MAGIC_V1, HEADER_V1 = bytes([mav.PROTOCOL_MARKER_V1]), 6
+
+_decode = mav.MAVLink(None).decode
 
 
 class Frame(NamedTuple):
@@ -27,6 +30,14 @@ class Frame(NamedTuple):
         kind, layout = _plain_kind(self.message_id)
         payload = self.data[HEADER : HEADER + self.data[1]].ljust(layout.size, b"\0")
         return kind(*layout.unpack_from(payload))
+
+    def addressees(self, systems: Collection[int]) -> list[int]:
+        """The one of these that it names, or else all. One of another dialect goes to all."""
+        try:
+            target = getattr(_decode(bytearray(self.data)), "target_system", 0)
+        except mav.MAVError:
+            target = 0
+        return [target] * (target in systems) if target else list(systems)
 
 
 @cache

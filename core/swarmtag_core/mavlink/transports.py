@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 from swarmtag_core.errors import InputError
+from swarmtag_core.polling import CHUNK
 
 FORMS = "udpout:HOST:PORT, udpin:HOST:PORT, tcp:HOST:PORT, tcpin:HOST:PORT or serial:DEVICE:BAUD"
-CHUNK = 65_536
 
 
 class Transport(Protocol):

@@ -19,7 +19,8 @@ from swarmtag_core.live.plan import Plan
 from swarmtag_core.mavlink import AUTOPILOT_COMPONENT, Message, mav
 from swarmtag_core.mavlink.framing import split_frames
 from swarmtag_core.mavlink.requests import Requests
-from swarmtag_core.mavlink.transports import CHUNK, open_transport
+from swarmtag_core.mavlink.transports import open_transport
+from swarmtag_core.polling import CHUNK
 from swarmtag_ground.control.vehicle_monitor import Heartbeat
 
 if TYPE_CHECKING:
@@ -164,13 +165,9 @@ class OperatorLink:
 
     def _route(self, data: bytes) -> None:
         """Send each of another speaker's messages to the vehicle that it names, or else to all."""
-        parser = mav.MAVLink(None)
-        parser.robust_parsing = True
-        for message in parser.parse_buffer(data) or ():
-            if message.get_type() != "BAD_DATA":
-                target = getattr(message, "target_system", 0)
-                for vehicle in self._called & {target} if target else self._called.copy():
-                    self._send(vehicle, message.get_msgbuf())
+        for frame in split_frames(data)[0]:
+            for vehicle in frame.addressees(self._called):
+                self._send(vehicle, frame.data)
 
     def _send(self, vehicle: int, data: bytes) -> None:
         with contextlib.suppress(OSError):

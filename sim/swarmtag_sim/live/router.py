@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable
 
 from swarmtag_core.live.plan import LOOPBACK, Instance, Plan
-from swarmtag_core.mavlink import AUTOPILOT_COMPONENT, mav
+from swarmtag_core.mavlink import AUTOPILOT_COMPONENT
 from swarmtag_core.mavlink.framing import Frame, split_frames
 from swarmtag_core.mavlink.server import GREETING, MavlinkServer
 from swarmtag_core.mavlink.transports import open_transport, split_address
@@ -59,7 +59,6 @@ class Router(contextlib.ExitStack):
         if self._forward:
             self.callback(self._forward.close)
         self.routes = {i.vehicle: Route(i, self._poller, self._to_all) for i in plan.instances}
-        self._codec = mav.MAVLink(None)
         self._greeted = False
 
     @property
@@ -87,10 +86,5 @@ class Router(contextlib.ExitStack):
             self._forward.write(data, self._forward_peer)
 
     def _route(self, frame: Frame) -> None:
-        """To the vehicle that it names. One of another dialect goes to all, who know their own."""
-        try:
-            target = getattr(self._codec.decode(bytearray(frame.data)), "target_system", 0)
-        except mav.MAVError:
-            target = 0
-        for vehicle in self.routes.keys() & {target} if target else self.routes:
+        for vehicle in frame.addressees(self.routes):
             self.routes[vehicle].send_shared(frame.data)

@@ -26,7 +26,7 @@ def make_report(time: float, latest: Mapping[int, Frame], armable: bool) -> Repo
         armed=armed,
         policy="",
         state_age=None,
-        link_loss=0.0,
+        link_loss=None,
         failsafes=0,
         own=_estimate(latest),
     )
