@@ -1,9 +1,13 @@
 import json
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
+from pathlib import Path
 
 import hypothesis
 import numpy as np
@@ -84,6 +88,35 @@ def wait_for():
         return value
 
     return wait
+
+
+@pytest.fixture
+def mavproxy(tmp_path):
+    """`hear = mavproxy(address)`; `hear(*patterns, after=command)` waits until it prints each."""
+    if not (program := shutil.which("mavproxy.py", path=Path(sys.executable).parent)):
+        pytest.skip("pip install mavproxy")
+
+    def start(address):
+        options = ["--default-modules=param,cmdlong", "--no-state", f"--master={address}"]
+        proxy = subprocess.Popen(
+            [sys.executable, "-u", program, *options], cwd=tmp_path, text=True,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            env=os.environ | {"HOME": str(tmp_path)},
+        )  # fmt: skip
+        stack.callback(stack.enter_context(proxy).kill)
+
+        def hear(*patterns, after=None):
+            if after:
+                print(after, file=proxy.stdin, flush=True)
+            heard = ""
+            while not all(re.search(pattern, heard) for pattern in patterns):
+                heard += (line := proxy.stdout.readline())
+                assert line, heard
+
+        return hear
+
+    with ExitStack() as stack:
+        yield start
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,6 @@
-import os
-import shutil
 import socket
-import subprocess
-import sys
 from contextlib import closing
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
@@ -17,7 +12,6 @@ from swarmtag_core.mavlink.link import Link
 from swarmtag_ground.operator.link import OperatorLink
 
 needs_mavsdk = pytest.mark.skipif(not find_spec("mavsdk"), reason="pip install mavsdk")
-MAVPROXY = shutil.which("mavproxy.py", path=Path(sys.executable).parent)
 
 
 def free_udp_port():
@@ -70,38 +64,17 @@ def test_arducopter_is_held_by_brake_and_another_station_gets_through(made, wait
             assert [message.param1 for message in ours] == [1002]
 
 
-@pytest.mark.skipif(not MAVPROXY, reason="pip install mavproxy")
-def test_mavproxy_sees_every_vehicle_reads_parameters_and_lands_one(live, tmp_path):
+def test_mavproxy_sees_every_vehicle_reads_parameters_and_lands_one(live, autopilot, mavproxy):
     port = free_udp_port()
-    match = live("--wait", "--teams", "1v1", "--forward", f"udpout:127.0.0.1:{port}")
+    forward = f"udpout:127.0.0.1:{port}"
+    match = live("--wait", "--teams", "1v1", "--autopilot", autopilot, "--forward", forward)
     match.control("start")
     match.until_play()
     match.control("hold")
-    options = ["--default-modules=param,cmdlong", "--no-state", f"--master=udpin:127.0.0.1:{port}"]
-    with subprocess.Popen(
-        [sys.executable, "-u", MAVPROXY, *options],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        cwd=tmp_path,
-        env=os.environ | {"HOME": str(tmp_path)},
-    ) as proxy:
-        try:
-
-            def hear(*phrases, after=None):
-                if after:
-                    print(after, file=proxy.stdin, flush=True)
-                heard = ""
-                while not all(phrase in heard for phrase in phrases):
-                    heard += (line := proxy.stdout.readline())
-                    assert line, heard
-
-            hear("Detected vehicle 1:1", "Detected vehicle 2:1", "Received 8 parameters")
-            hear("GLOBAL_POSITION_INT", after="status GLOBAL_POSITION_INT")
-            hear("NAV_LAND: ACCEPTED", after="vehicle 2; long MAV_CMD_NAV_LAND 0 0 0 0 0 0 0")
-        finally:
-            proxy.kill()
+    hear = mavproxy(f"udpin:127.0.0.1:{port}")
+    hear("Detected vehicle 1:1", "Detected vehicle 2:1", r"Received \d+ parameters")
+    hear("GLOBAL_POSITION_INT", after="status GLOBAL_POSITION_INT")
+    hear("NAV_LAND: ACCEPTED", after="vehicle 2; long MAV_CMD_NAV_LAND 0 0 0 0 0 0 0")
     rows = match.until(lambda scene: scene["rows"]["2"][1] == "land")["rows"]
     assert rows["1"][1] == "hold"
 

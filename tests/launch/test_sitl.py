@@ -150,6 +150,18 @@ def test_one_address_carries_every_vehicle(swarm, connect, kind):
     assert station.hear("PARAM_VALUE").get_srcSystem() == 3
 
 
+def test_mavproxy_sees_every_vehicle_and_arms_one(autopilot, mavproxy, tmp_path):
+    options = {"autopilot": autopilot, "speed": "max", "out": tmp_path / "run", "headless": True}
+    with swarmtag.sitl(vehicles=2, **options) as swarm:
+        hear = mavproxy(swarm.all.tcp)
+        hear("Detected vehicle 1:1", "Detected vehicle 2:1", r"Received \d+ parameters")
+        arm = "long MAV_CMD_COMPONENT_ARM_DISARM 1 0 0 0 0 0 0"
+        hear("ARM_DISARM: ACCEPTED", r"\bARMED", after=f"vehicle 2; {arm}")
+    assert {
+        row["vehicle"] for row in swarmtag.load(swarm.folder).table() if row["phase"] == "armed"
+    } == {2}
+
+
 def test_a_second_swarm_runs_beside_it_and_ends_after_its_seconds(swarm, cli):
     done = cli(
         "sitl", "--vehicles", 1, "--seconds", 4, "--speed", "max", "--out", "run", "--headless",
@@ -185,6 +197,8 @@ def test_the_examples_fly_their_formation(autopilot, example, tmp_path):
         addresses = [getattr(vehicle, example) for vehicle in swarm.vehicles]
         script = ROOT / "examples" / f"formation_{example}.py"
         subprocess.run([sys.executable, script, *addresses], check=True, timeout=280)
+    told = [event.text for event in swarmtag.load(tmp_path).events if 2 in event.vehicles]
+    assert {"armed", "LAND"} <= {text.rpartition(": ")[2] for text in told}
     truth = truth_of(tmp_path)[:, :, col.POSITION]
     slots = np.array([(30 - 4, -4, -10), (30 - 4, 4, -10)])
     assert np.linalg.norm(truth - slots, axis=2).min(axis=0).max() < 2
