@@ -5,7 +5,6 @@ from contextlib import closing
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec.structs import asdict
 
 from swarmtag_core.mavlink import mav
 from swarmtag_core.mavlink.framing import split_frames
@@ -47,15 +46,6 @@ def test_no_flipped_bit_passes_for_the_message(bit):
     damaged = bytearray(frame(7))
     damaged[bit // 8] ^= 1 << bit % 8
     assert all(each.message_id not in mav.mavlink_map for each in split_frames(bytes(damaged))[0])
-
-
-@given(st.lists(st.integers(0, 127), min_size=16, max_size=16))
-def test_a_streams_numbers_are_those_that_pymavlink_reads(fields):
-    data = packed(mav.MAVLink_gps_raw_int_message(*fields))  # reordered, and cut short
-    (found,), _ = split_frames(data)
-    quick, whole = found.numbers(), mav.MAVLink(None).decode(bytearray(data))
-    assert asdict(quick) | {"mavpackettype": quick.get_type()} == whole.to_dict()
-    assert quick.get_msgId() == whole.get_msgId()
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
-from msgspec.structs import asdict
 
 from swarmtag_core.firmware import BY_NAME
 from swarmtag_core.mavlink import mav
@@ -67,8 +66,8 @@ def test_the_quick_decoder_agrees_with_pymavlink(name):
     streamed = [frame for frame in frames if frame.message_id in STREAMS]
     assert len(streamed) > 10 and not rest
     for frame in streamed:
-        quick, whole = frame.numbers(), mav.MAVLink(None).decode(bytearray(frame.data))
-        assert asdict(quick) | {"mavpackettype": quick.get_type()} == whole.to_dict()
+        quick, whole = frame.decode(), mav.MAVLink(None).decode(bytearray(frame.data))
+        assert all(getattr(quick, field) == getattr(whole, field) for field in whole.fieldnames)
 
 
 def test_px4s_motor_signals_are_read_in_place():

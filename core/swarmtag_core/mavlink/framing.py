@@ -1,19 +1,19 @@
 """Finds MAVLink 2 frames in bytes. Decoding one costs more, so it is done later, if at all."""
 
 from collections.abc import Collection
-from functools import cache
 from struct import Struct
 from typing import NamedTuple
 
-import msgspec
 from fastcrc.crc16 import mcrf4xx
 
 from swarmtag_core.mavlink import Message, mav
+from swarmtag_core.mavlink.payloads import layout_of
 
 MAGIC = mav.PROTOCOL_MARKER_V2
 HEADER, CHECKSUM, SIGNATURE = 10, 2, 13  # bytes
 MAGIC_V1, HEADER_V1 = bytes([mav.PROTOCOL_MARKER_V1]), 6
 
+_MAGIC, _HEADER = bytes([MAGIC]), Struct("<B2xBBBHB")  # the gap is for flags
 _decode = mav.MAVLink(None).decode
 
 
@@ -24,28 +24,31 @@ class Frame(NamedTuple):
     message_id: int
     data: bytes
 
-    def numbers(self) -> Message:
-        """Its message, if that has only plain numbers, at a fraction of the cost of pymavlink's
-        `decode`. It has the fields, `get_type` and `get_msgId`, and no more."""
-        kind, layout = _plain_kind(self.message_id)
-        payload = self.data[HEADER : HEADER + self.data[1]].ljust(layout.size, b"\0")
-        return kind(*layout.unpack_from(payload))
+    def decode(self) -> Message | None:
+        """Its message: the fields, `id`, and pymavlink's getters of the type and the sender."""
+        if layout := layout_of(self.message_id):
+            payload = self.data[HEADER : HEADER + self.data[1]]
+            return layout.unpack(payload, (self.system, self.component))
+        try:
+            return _decode(bytearray(self.data))
+        except mav.MAVError:
+            return None
 
     def addressees(self, systems: Collection[int]) -> list[int]:
         """The one of these that it names, or else all. One of another dialect goes to all."""
-        try:
-            target = getattr(_decode(bytearray(self.data)), "target_system", 0)
-        except mav.MAVError:
-            target = 0
+        target = getattr(self.decode(), "target_system", 0)
         return [target] * (target in systems) if target else list(systems)
 
 
-@cache
-def _plain_kind(message_id: int) -> tuple[type, Struct]:
-    whole = mav.mavlink_map[message_id]
-    methods = {"get_type": lambda _: whole.msgname, "get_msgId": lambda _: message_id}
-    plain = msgspec.defstruct(whole.msgname, whole.ordered_fieldnames, namespace=methods)
-    return plain, whole.unpacker
+def pack_frame(message: Message, sequence: int, system: int, component: int) -> bytes:
+    if not (layout := layout_of(message.get_msgId())):
+        codec = mav.MAVLink(None, system, component)
+        codec.seq = sequence
+        return bytes(message.pack(codec))
+    payload, kind = layout.pack(message), layout.kind
+    header = _HEADER.pack(len(payload), sequence, system, component, kind.id % 2**16, kind.id >> 16)
+    body = header + payload
+    return _MAGIC + body + _checksum(body, kind).to_bytes(CHECKSUM, "little")
 
 
 def split_frames(data: bytes) -> tuple[list[Frame], bytes]:
@@ -93,7 +96,7 @@ def _upgrade(data: bytes) -> bytes:
             break
         # Two bytes of flags follow the length, and the message id grows by two.
         body = body[:1] + bytes(2) + body[1:5] + bytes(2) + body[5:]
-        upgraded += [bytes([MAGIC]), body, _checksum(body, kind).to_bytes(CHECKSUM, "little")]
+        upgraded += [_MAGIC, body, _checksum(body, kind).to_bytes(CHECKSUM, "little")]
         start = end + CHECKSUM
     return b"".join(upgraded) + data[start:]
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Container, Iterable
 from typing import Any
 
-from swarmtag_core.mavlink import Message, mav
-from swarmtag_core.mavlink.framing import Frame, split_frames
+from swarmtag_core.mavlink import Message
+from swarmtag_core.mavlink.framing import Frame, pack_frame, split_frames
 from swarmtag_core.mavlink.transports import Transport, open_transport
 
 REORDER_SPAN = 64  # frames by which a repeated or overtaken one is known to trail the newest
@@ -16,7 +16,7 @@ class Link:
     """Speaks as `system` and `component`.
 
     It hears the message ids in `wanted`, from the one (system, component) `sender` or from any.
-    Of those in `streams`, which hold only numbers, it decodes the newest that has arrived.
+    Of those in `streams`, it decodes the newest that has arrived.
 
     From one sender, a repeated or overtaken frame is dropped. After a long outage new frames can
     look so too, and so a stream's are passed on: they carry a time to be judged by.
@@ -32,7 +32,7 @@ class Link:
         sender: tuple[int, int] | None = None,
     ) -> None:
         self._transport = open_transport(address) if isinstance(address, str) else address
-        self._codec = mav.MAVLink(None, system, component)
+        self._system, self._component = system, component
         self._wanted, self._streams, self._sender = wanted, streams, sender
         self._unfinished = b""
         self._peer: Any = None
@@ -47,10 +47,11 @@ class Link:
         self._transport.close()
 
     def send(self, messages: Iterable[Message]) -> None:
-        codec, data = self._codec, b""
+        data = b""
         for message in messages:
-            data += message.pack(codec)
-            self.last_sent, codec.seq = codec.seq, (codec.seq + 1) % 256
+            sequence = 0 if self.last_sent is None else (self.last_sent + 1) % 256
+            data += pack_frame(message, sequence, self._system, self._component)
+            self.last_sent = sequence
         if data:
             self._transport.write(data, self._peer)
 
@@ -70,7 +71,7 @@ class Link:
                 elif frame.message_id in self._wanted:
                     self._peer = peer
                     frames[frame.message_id if streamed else object()] = frame
-        return [message for frame in frames.values() if (message := self._decode(frame))]
+        return [message for frame in frames.values() if (message := frame.decode())]
 
     def receive_through(self, sequence: int | None, patience: float) -> list[Message]:
         """Receive until the frame of that number, which is known to be on its way, is in."""
@@ -90,11 +91,3 @@ class Link:
         self.lost += gap if gap < 128 else 0
         self.heard, self.last_heard = self.heard + 1, sequence
         return True
-
-    def _decode(self, frame: Frame) -> Message | None:
-        if frame.message_id in self._streams:
-            return frame.numbers()
-        try:
-            return self._codec.decode(bytearray(frame.data))
-        except mav.MAVError:
-            return None

@@ -9,14 +9,14 @@ from functools import partial
 from swarmtag_core.errors import InputError
 from swarmtag_core.live.plan import LOOPBACK
 from swarmtag_core.mavlink import mav
-from swarmtag_core.mavlink.framing import Frame, split_frames
+from swarmtag_core.mavlink.framing import Frame, pack_frame, split_frames
 from swarmtag_core.mavlink.requests import Requests
 from swarmtag_core.polling import CHUNK, Poller, accept, read_or_nothing
 
 PEER_CHECK = 0.5  # s between looks at whether the UDP peers still run
 # Starts an autopilot's default streams. A ping changes nothing else, where a heartbeat would count
 # as a ground station that later goes missing.
-GREETING = Requests(0).ping(0).pack(mav.MAVLink(None, 255, mav.MAV_COMP_ID_USER1))
+GREETING = pack_frame(Requests(0).ping(0), 0, 255, mav.MAV_COMP_ID_USER1)
 
 
 class MavlinkServer:

@@ -4,6 +4,7 @@ It calls on an autopilot only once there is a reason, so a healthy match pays no
 """
 
 import contextlib
+import itertools
 import math
 import select
 import socket
@@ -17,7 +18,7 @@ from swarmtag_core.firmware import FIRMWARES
 from swarmtag_core.firmware.interface import Firmware, Mode
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.mavlink import AUTOPILOT_COMPONENT, Message, mav
-from swarmtag_core.mavlink.framing import split_frames
+from swarmtag_core.mavlink.framing import pack_frame, split_frames
 from swarmtag_core.mavlink.requests import Requests
 from swarmtag_core.mavlink.transports import open_transport
 from swarmtag_core.polling import CHUNK
@@ -57,7 +58,7 @@ class OperatorLink:
             instance.vehicle: (host, instance.operator_port) for instance in plan.instances
         }
         self._called = set(self._addresses) if self._forward else set[int]()
-        self._codec = mav.MAVLink(None, SYSTEM, COMPONENT)
+        self._sequence = itertools.cycle(range(256))
         self._firmwares: dict[int, Firmware] = {}
         self._last: dict[tuple[int, object], float] = {}  # when each thing was last heard or sent
         self._sdk: Sdk | None = None
@@ -105,7 +106,7 @@ class OperatorLink:
                     continue
                 self._last[frame.system, frame.message_id] = time.monotonic()
                 if frame.message_id == mav.MAVLINK_MSG_ID_HEARTBEAT:
-                    self._hear(frame.system, self._codec.decode(bytearray(frame.data)))
+                    self._hear(frame.system, frame.decode())
                 if self._sdk and frame.system in self.wanted_modes:
                     self._sdk.hear(frame.data)
 
@@ -160,8 +161,7 @@ class OperatorLink:
             if self._age(vehicle, stream) > STALE:
                 messages.append(requests.stream(stream, rate))
         for message in messages:
-            self._send(vehicle, message.pack(self._codec))
-            self._codec.seq = (self._codec.seq + 1) % 256
+            self._send(vehicle, pack_frame(message, next(self._sequence), SYSTEM, COMPONENT))
 
     def _route(self, data: bytes) -> None:
         """Send each of another speaker's messages to the vehicle that it names, or else to all."""

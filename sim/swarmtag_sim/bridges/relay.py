@@ -58,7 +58,7 @@ class Relay:
                 user.write(frames)
             for frame in frames:
                 if frame.message_id == mav.MAVLINK_MSG_ID_SYS_STATUS:
-                    self.armable = passes_arming_checks(frame.numbers())
+                    self.armable = passes_arming_checks(frame.decode())
         return frames
 
 

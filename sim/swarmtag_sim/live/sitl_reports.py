@@ -15,7 +15,7 @@ from swarmtag_core.mavlink.telemetry import read_state
 def make_report(time: float, latest: Mapping[int, Frame], armable: bool) -> Report | None:
     if mav.MAVLINK_MSG_ID_HEARTBEAT not in latest:
         return None
-    heartbeat = latest[mav.MAVLINK_MSG_ID_HEARTBEAT].numbers()
+    heartbeat = latest[mav.MAVLINK_MSG_ID_HEARTBEAT].decode()
     armed = bool(heartbeat.base_mode & mav.MAV_MODE_FLAG_SAFETY_ARMED)
     return Report(
         time=time,
@@ -36,5 +36,5 @@ def _estimate(latest: Mapping[int, Frame]) -> bytes:
     streams = (mav.MAVLINK_MSG_ID_GLOBAL_POSITION_INT, mav.MAVLINK_MSG_ID_ATTITUDE)
     if not all(stream in latest for stream in streams):
         return b""
-    position, attitude = (latest[stream].numbers() for stream in streams)
+    position, attitude = (latest[stream].decode() for stream in streams)
     return pack_array(np.array((*read_state(SITE, position, attitude), 0.0, 0.0)))
