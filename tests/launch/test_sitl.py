@@ -150,16 +150,15 @@ def test_one_address_carries_every_vehicle(swarm, connect, kind):
     assert station.hear("PARAM_VALUE").get_srcSystem() == 3
 
 
-def test_mavproxy_sees_every_vehicle_and_arms_one(autopilot, mavproxy, tmp_path):
+def test_mavproxy_sees_every_vehicle_and_arms_one(autopilot, mavproxy, connect, tmp_path):
     options = {"autopilot": autopilot, "speed": "max", "out": tmp_path / "run", "headless": True}
     with swarmtag.sitl(vehicles=2, **options) as swarm:
         hear = mavproxy(swarm.all.tcp)
         hear("Detected vehicle 1:1", "Detected vehicle 2:1", r"Received \d+ parameters")
+        program = connect(swarm.vehicles[1].pymavlink)
         arm = "long MAV_CMD_COMPONENT_ARM_DISARM 1 0 0 0 0 0 0"
         hear("ARM_DISARM: ACCEPTED", r"\bARMED", after=f"vehicle 2; {arm}")
-    assert {
-        row["vehicle"] for row in swarmtag.load(swarm.folder).table() if row["phase"] == "armed"
-    } == {2}
+        program.hear("HEARTBEAT", lambda m: m.base_mode & mav.MAV_MODE_FLAG_SAFETY_ARMED)
 
 
 def test_a_second_swarm_runs_beside_it_and_ends_after_its_seconds(swarm, cli):
