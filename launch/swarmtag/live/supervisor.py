@@ -27,7 +27,7 @@ LAST_LINES = 12
 
 
 class Supervisor(contextlib.ExitStack):
-    """Each process writes to its own file in `logs`, and leads its own process group."""
+    """Each process writes to its own file in `logs`, and leads its own session."""
 
     def __init__(self, logs: Path, preload: Iterable[str] = ()) -> None:
         super().__init__()
@@ -144,7 +144,9 @@ def _live(
     arguments: tuple[object, ...],
 ) -> None:
     gc.freeze()  # a collection would copy every page that it shares with the others
-    os.setpgid(0, 0)  # Ctrl-C then reaches the launcher alone, which ends the rest in order
+    # Ctrl-C then reaches the launcher alone, which ends the rest in order. And where Linux shares
+    # the processor by session, a browser would otherwise get as much as the whole swarm.
+    os.setsid()
     os.environ.clear()  # the fork server's is that of the launcher's first run
     os.environ.update(environment)
     tempfile.tempdir = None
