@@ -14,6 +14,8 @@ from swarmtag_core.live.messages import unpack_array
 from swarmtag_ground.recording.reader import Recording
 
 TWO_EPISODES = Path(__file__).parents[1] / "format-1-two-episodes.mcap"
+# `match --teams 1v1 --red chaser --blue evader --autopilot ardupilot --speed max`, for 12 s.
+ARDUCOPTER = Path(__file__).with_name("arducopter.mcap")
 SEEK = "(time) => { seek.value = time; seek.dispatchEvent(new Event('input')); }"
 # Which of the page's strong colours a canvas plainly shows.
 PAINT = """(canvas) => {
@@ -133,6 +135,31 @@ def test_each_episode_has_one_number_and_its_own_banner(cli, watch, page, cell):
         expect(phase).to_have_text(f"Episode {number} · in play")
         expect(page.locator("#feed li").first).to_contain_text(f"Episode {number} begins")
         expect(page.locator("#episodes .chosen td").first).to_have_text(str(number))
+
+
+def test_a_flight_on_firmware_shows_its_commands_against_the_rates_flown(
+    serve, watch, page, button, cell
+):
+    rows = [row for row in swarmtag.load(ARDUCOPTER).table() if row["vehicle"] == 1]
+    axes = ("roll", "pitch", "yaw")
+    flown, commanded = (
+        np.array([[row[name.format(axis)] for axis in axes] for row in rows])
+        for name in ("{}_rate", "command_{}_rate")
+    )
+    errors = np.sqrt(np.nanmean((flown[1:] - commanded[:-1]) ** 2, axis=0))
+    watch(serve(ARDUCOPTER))
+    expect(page.locator("#about")).to_contain_text("ardupilot")
+    cell(1).click()
+    tracking, rates = page.locator("#tracking"), page.locator("#rates")
+    expect(tracking).to_contain_text("RMS error")
+    shown = [float(re.search(rf"{axis} ([\d.]+)", tracking.inner_text())[1]) for axis in axes]
+    assert shown == pytest.approx(errors, abs=2e-4)
+    small = rates.bounding_box()
+    button("Enlarge").click()
+    page.wait_for_function("(least) => rates.height > least", arg=1.5 * small["height"])
+    assert rates.evaluate(PAINT) == ["amber"]
+    rates.click()  # its middle
+    expect(page.locator("#clock")).to_have_text(re.compile("0:0[67]"))
 
 
 @once
