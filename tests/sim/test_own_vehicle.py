@@ -17,6 +17,7 @@ from swarmtag_sim.arenas import Arenas
 from swarmtag_sim.physics.quadrotor import Quadrotor
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+HEXACOPTER = EXAMPLES / "hexacopter/hexacopter.xml"
 F450 = Path(jsbsim.get_default_root_dir(), "aircraft/F450/F450.xml")
 
 
@@ -75,7 +76,24 @@ def test_its_own_propellers_lose_thrust_in_a_climb(own):
     assert 0.4 < speeds[1] / speeds[0] < 0.85
 
 
-@pytest.mark.parametrize("file", [EXAMPLES / "hexacopter/hexacopter.xml", F450])
+@pytest.mark.parametrize("file", [HEXACOPTER, F450])
+def test_it_holds_its_attitude_at_speed_in_turbulence(file):
+    outdoor = swarmtag.load_scenario("outdoor", teams="1v1").changed(airframe={"file": file})
+    (arenas := Arenas(swarmtag.load_scenario(outdoor), 1, "jsbsim", 0)).reset([0], [0])
+    tilted = fly(arenas, (0, -0.1, 0, 1.1), 25)
+    later = fly(arenas, (0, 0, 0, 1.3), 25)
+    assert arenas.referee.in_play.all() and np.hypot(*later[:, 3:5].T).min() > 7
+    assert later[:, col.ATTITUDE] == pytest.approx(tilted[:, col.ATTITUDE], abs=0.06)
+
+
+def test_its_aerodynamics_keep_their_span(copied):
+    file = copied.parent / "hexacopter/hexacopter.xml"
+    by_span = f"<p>metrics/bw-ft</p> <value>{1.1 * 0.3048 / 0.6}</value>"
+    file.write_text(file.read_text().replace("<value>1.1</value>", by_span))
+    assert swarmtag.load_scenario(copied).red.airframe.drag == pytest.approx(0.06738, rel=1e-3)
+
+
+@pytest.mark.parametrize("file", [HEXACOPTER, F450])
 def test_firmware_finds_the_x_quadrotor_of_its_figures(paper, file):
     measured = swarmtag.load_scenario(paper.changed(airframe={"file": file}))
     answers = []
@@ -106,6 +124,7 @@ def test_firmware_finds_the_x_quadrotor_of_its_figures(paper, file):
         ("hexacopter", ">2.2<", ">22<", "lift only 0.2"),
         ("hexacopter", ">2.2<", ">5<", "max_thrust is 1.5 x weight.*thrust in .*hexacopter.xml"),
         ("hexacopter", "aero/qbar-area", "fcs/flaps", "JSBSim says.*fcs/flaps"),
+        ("hexacopter", "<wingspan.*</wingspan>", "", "needs one <wingspan>"),
         ("propeller", "0.00006", "0.000001", "does not settle"),
     ],
 )

@@ -44,6 +44,8 @@ class Px4:
     def tuning(self, scenario: Scenario) -> list[Parameter]:
         airframe = scenario.airframe
         gains = dict(zip(("ROLL", "PITCH", "YAW"), rate_gains(airframe, MIXER), strict=True))
+        # A file's rotors meet moments that change with airspeed, so it gets PX4's stock ratio.
+        integral = 4 / 3 if airframe.file else 1 / 5
         reach = airframe.arm / math.sqrt(2)
         delay = round(scenario.navigation.gps_delay * 1000) if scenario.navigation else 0
         return [
@@ -51,7 +53,7 @@ class Px4:
             *(Parameter(f"CA_ROTOR{n}_PY", y * reach) for n, y in enumerate((1, -1, -1, 1))),
             Parameter("MPC_THR_HOVER", airframe.hover_throttle),
             *(Parameter(f"MC_{axis}RATE_P", gain) for axis, gain in gains.items()),
-            *(Parameter(f"MC_{axis}RATE_I", gain / 5) for axis, gain in gains.items()),
+            *(Parameter(f"MC_{axis}RATE_I", gain * integral) for axis, gain in gains.items()),
             *(Parameter(f"MC_{axis}RATE_D", 0.0) for axis in gains),
             Parameter("MC_YAW_TQ_CUTOFF", 0.0, optional=True),  # from 1.16; yaw would overshoot
             Parameter("SENS_GPS0_DELAY", delay or GPS_DELAY, "EKF2_GPS_DELAY", needs_restart=True),

@@ -12,6 +12,7 @@ from swarmtag_core.game.scenario import Airframe
 
 POUND_FORCE = 4.4482216152605  # N
 SLUG = POUND_FORCE / FOOT  # kg
+SPAN = 30  # ft: with a multirotor's own, the filters of JSBSim's turbulence would diverge
 
 # Parts of JSBSim that have nothing to do. The air is that of sea level at every height.
 IDLE_MODELS = ("Input", "Atmosphere", "BuoyantForces", "Output")
@@ -121,10 +122,9 @@ def aircraft(airframe: Airframe, controls: str, reactions: str, contacts: str = 
           <p>velocities/vt-fps</p> <p>velocities/vt-fps</p>
         </product>""",
     )
-    # Only turbulence reads the span, and its filters would diverge with a short one.
     body = f"""
       <metrics>
-        <wingarea unit="FT2">1</wingarea> <wingspan unit="FT">30</wingspan>
+        <wingarea unit="FT2">1</wingarea> <wingspan unit="FT">{SPAN}</wingspan>
         <chord unit="FT">1</chord>
       </metrics>
       <mass_balance>

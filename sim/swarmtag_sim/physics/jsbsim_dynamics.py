@@ -53,7 +53,7 @@ class Body:
     def __init__(self, fdm: jsbsim.FGFDMExec, scenario: Scenario) -> None:
         self.fdm = fdm
         self._scenario, self._wind = scenario, (scenario.wind.north, scenario.wind.east)
-        self._gusts: list[list[float]] = []
+        self._gusts = np.zeros((0, 2))
         self._write_gust = [
             self.node(f"atmosphere/gust-{way}-fps").set_double_value for way in ("north", "east")
         ]
@@ -90,15 +90,15 @@ class Body:
             )
             fdm["simulation/randomseed"] = draw.generator(TURBULENCE).integers(2**31)
         if wind.gust:
-            gusts = draw_gusts(wind, self._scenario.clock.duration, draw.seed, draw.episode)
-            self._gusts = (gusts / FOOT).tolist()
+            self._gusts = draw_gusts(wind, self._scenario.clock.duration, draw.seed, draw.episode)
 
     def follow_gusts(self) -> None:
         """Blow the gust that is due. JSBSim's own 1 - cos gust would outlast a reset."""
-        if gusts := self._gusts:
-            north, east = gusts[int(self.fdm.get_sim_time() / GUST_STEP + 1e-6) % len(gusts)]
-            self._write_gust[0](north)
-            self._write_gust[1](east)
+        if rows := len(self._gusts):
+            row = int(self.fdm.get_sim_time() / GUST_STEP + 1e-6) % rows
+            north, east = self._gusts[row].tolist()
+            self._write_gust[0](north / FOOT)
+            self._write_gust[1](east / FOOT)
 
     def blow(self, north: float, east: float) -> None:
         if (north, east) != self._wind:

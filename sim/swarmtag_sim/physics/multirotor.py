@@ -27,6 +27,9 @@ from swarmtag_sim.physics.aircraft import (
 )
 from swarmtag_sim.physics.aircraft_file import read_aircraft
 
+TRIM_RATE = 5.0  # 1/s
+MOST_TRIM = 0.3  # of the moment that the weight would have on a rotor's lever
+
 
 class Multirotor(NamedTuple):
     body: str  # XML
@@ -34,22 +37,16 @@ class Multirotor(NamedTuple):
     rig: rig.Measurement
 
     def with_rate_loop(self, airframe: Airframe) -> str:
-        """As `lumped_aircraft`. The loop cancels the air's moments, as an integrator would."""
-        lift = f"""<product>
+        """As `lumped_aircraft`."""
+        demands = f"""<fcs_function name="demand/lift"> <function> <product>
           <value>{airframe.weight / POUND_FORCE}</value>
           <sum> <value>1</value> <p>command/extra-thrust</p> </sum>
-        </product>"""
-        moments = [
-            f"""<difference>
-              {loop} <p>moments/{axis}-aero-lbsft</p> <p>moments/{axis}-external-lbsft</p>
-            </difference>"""
-            for axis, loop in zip("lmn", rate_loop(airframe), strict=True)
-        ]
-        demands = "".join(
-            f'<fcs_function name="demand/{axis}"> <function>{value}</function> </fcs_function>'
-            for axis, value in zip(rig.AXES, (lift, *moments), strict=True)
-        )
-        mixing = self._mix([f"demand/{axis}" for axis in rig.AXES], np.eye(len(rig.AXES)))
+        </product> </function> </fcs_function>"""
+        levers = (airframe.arm, airframe.arm, airframe.rotor_torque_ratio)
+        for axis, lever, loop in zip("lmn", levers, rate_loop(airframe), strict=True):
+            most = MOST_TRIM * lever * airframe.weight / (POUND_FORCE * FOOT)
+            demands += _trimmed(axis, loop, airframe.motor_lag, most)
+        mixing = self._mix([f"demand/{axis}" for axis in ("lift", *"lmn")], np.eye(len(rig.AXES)))
         controls = f'{RATE_INPUTS}<channel name="mixer">{demands}{mixing}</channel>'
         return whole_aircraft(self.body, controls)
 
@@ -86,6 +83,27 @@ class Multirotor(NamedTuple):
                 <output>fcs/throttle-pos-norm[{engine}]</output>
               </fcs_function>"""
         return xml
+
+
+def _trimmed(axis: str, loop: str, motor_lag: float, most: float) -> str:
+    """The loop's moment, less the moment that nobody asked for: an autopilot's integrator.
+
+    Without it, drag or airflow that acts a centimetre off the centre of gravity would overpower it.
+    """
+    return f"""
+      <lag_filter name="trim/expected-{axis}">
+        <input>demand/{axis}</input> <c1>{1 / motor_lag}</c1>
+      </lag_filter>
+      <summer name="trim/unasked-{axis}">
+        <input>moments/{axis}-total-lbsft</input> <input>-trim/expected-{axis}</input>
+        <clipto> <min>{-most}</min> <max>{most}</max> </clipto>
+      </summer>
+      <lag_filter name="trim/{axis}">
+        <input>trim/unasked-{axis}</input> <c1>{TRIM_RATE}</c1>
+      </lag_filter>
+      <fcs_function name="demand/{axis}">
+        <function> <difference> {loop} <p>trim/{axis}</p> </difference> </function>
+      </fcs_function>"""
 
 
 def open_multirotor(airframe: Airframe) -> Multirotor:
