@@ -88,7 +88,7 @@ class Body:
             fdm["atmosphere/turbulence/milspec/windspeed_at_20ft_AGL-fps"] = (
                 10 * wind.turbulence / FOOT
             )
-            fdm["simulation/randomseed"] = draw.generator(TURBULENCE).integers(2**31)
+            fdm["simulation/randomseed"] = int(draw.generator(TURBULENCE).integers(2**31))
         if wind.gust:
             self._gusts = draw_gusts(wind, self._scenario.clock.duration, draw.seed, draw.episode)
 
