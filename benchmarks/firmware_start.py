@@ -5,6 +5,7 @@
 The loop gives each process the command line that upstream's launcher does, and the firmware's own
 physics: sim_vehicle.py's `+` model, and SIH under PX4's sitl_multiple_run.sh. It leaves out their
 build, pauses and MAVProxy. Those processes listen on every interface, hence the namespace.
+ArduCopter must be in its source tree, which has the parameters that sim_vehicle.py gives it.
 
 On both sides a vehicle is ready when it passes its arming checks in a mode that needs a position.
 """

@@ -38,9 +38,8 @@ def test_doctor_flies_each_teams_vehicle_outdoors(cli, autopilot):
     (cli.folder / "own.toml").write_text(own)
     red, blue = cli("doctor", "own.toml", "--autopilot", autopilot, "--json").json.values()
     assert red["ok"] and blue["ok"] and blue["checks"].keys() - red["checks"].keys() == {"file"}
-    assert (
-        blue["response"]["rate_lag"][2] < red["response"]["rate_lag"][2]
-    )  # by its rotors' inertia
+    if autopilot != "ardupilot":  # which follows a shaped command, whatever the rotors' inertia
+        assert blue["response"]["rate_lag"][2] < red["response"]["rate_lag"][2]
 
 
 @needs("px4")

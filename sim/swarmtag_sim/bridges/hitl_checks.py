@@ -69,7 +69,7 @@ def examine(sync: ParameterSync, address: str, wanted: list[Parameter]) -> list[
             has_outputs,
             f"its build {'has' if has_outputs else 'lacks'} pwm_out_sim, which gives the motors",
             "Build PX4 with CONFIG_MODULES_SIMULATION_PWM_OUT_SIM=y in the board's .px4board file. "
-            "For a Pixhawk 6X, px4_fmu-v6x_multicopter has it.",
+            "For a Pixhawk 6X, px4_fmu-v6x_multicopter has it from 1.15.",
         ),
         *(_check_setting(sync, parameter) for parameter in wanted if parameter.needs_restart),
         _check_line(address, sync.known),
