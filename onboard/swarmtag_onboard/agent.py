@@ -83,10 +83,10 @@ class Agent:
 
     def _time_to_deadline(self) -> float:
         """Until a silence of the simulator or of the autopilot would set off a failsafe."""
-        now = self._clock.now
+        now, timeout = self._clock.now, input_timeout(self._period)
         ages = (now - self._tick_at, self._pilot.autopilot.state_age(now))
-        ahead = (input_timeout(self._period) - age for age in ages)
-        return min((seconds + 0.005 for seconds in ahead if seconds >= 0), default=IDLE_WAKE)
+        ahead = [timeout - age for age in ages if age <= timeout]
+        return min(ahead) + 0.005 if ahead else IDLE_WAKE
 
     def step(self) -> None:
         """Deal with all that has arrived."""

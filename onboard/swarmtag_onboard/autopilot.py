@@ -79,7 +79,7 @@ class Autopilot:
                 return
             case _:
                 return
-        self._heard_at[message.get_msgId()] = now
+        self._heard_at[message.id] = now
 
     def _note(self, message: Message, now: float) -> None:
         """A long text comes in chunks, each of which but the last is full."""

@@ -67,6 +67,7 @@ class Pilot:
         self._asked: dict[str, float] = {}
         self._vouched = False
         self._checked = False
+        self._link_is_slow = True
         self._model_fault = ""  # at the last tick
         self._checking_since: float | None = None
         self._arming_since: float | None = None
@@ -103,7 +104,9 @@ class Pilot:
         if own is None:
             return self._stuck("connecting", "the autopilot gives no position yet")
 
-        if self._link_is_slow(orders) or self._is_ping_due(tick, news.tick_age, orders):
+        # Stamps show only state that becomes late: not commands, nor a link that always was.
+        self._link_is_slow = is_slow(autopilot.round_trip.seconds, orders.scenario.clock.period)
+        if self._link_is_slow or self._is_ping_due(tick, news.tick_age, orders):
             self._out.append(ping := self._requests.ping(self._now))
             autopilot.pings.append(ping.ts1)
 
@@ -186,14 +189,15 @@ class Pilot:
         return "land" if self._yielded_episode == episode else goal
 
     def _find_fault(self, news: News, orders: Orders, runner: Decider | None) -> str:
-        timeout = input_timeout(orders.scenario.clock.period)
+        period = orders.scenario.clock.period
+        timeout = input_timeout(period)
         if news.tick_age > timeout:
             return "no word from the simulator"
-        if news.tick and is_slow(news.tick.round_trip, orders.scenario.clock.period):
+        if news.tick and is_slow(news.tick.round_trip, period):
             return "the simulator's ticks come late"
         if self.autopilot.state_age(self._now) > timeout:
             return "the autopilot's state is stale"
-        if self._link_is_slow(orders):
+        if self._link_is_slow:
             return "the autopilot answers too slowly"
         if self.own is None or not math.isfinite(sum(self.own.tolist())):
             return "the autopilot's state is not finite"
@@ -201,10 +205,6 @@ class Pilot:
 
     def _lack(self, runner: Decider | None) -> str:
         return "" if runner else "no model is loaded"
-
-    def _link_is_slow(self, orders: Orders) -> bool:
-        """Stamps show only state that becomes late: not commands, nor a link that always was."""
-        return bool(is_slow(self.autopilot.round_trip.seconds, orders.scenario.clock.period))
 
     def _is_ping_due(self, tick: Tick, tick_age: float, orders: Orders) -> bool:
         """In play it goes by the step, so that a seed repeats however long staging took."""

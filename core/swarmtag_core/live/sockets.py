@@ -4,7 +4,6 @@
 name of its key. Without it a link stays on loopback.
 """
 
-import contextlib
 import ipaddress
 import re
 import socket
@@ -14,6 +13,7 @@ from typing import Any
 
 import msgspec
 import zmq
+import zmq.backend
 from zmq.utils import z85
 
 from swarmtag_core.errors import InputError
@@ -26,6 +26,7 @@ NAMES = range(MAX_VEHICLES + 1)
 MAX_MESSAGE_BYTES = 4_000_000
 
 _encode = msgspec.msgpack.Encoder().encode
+_send = zmq.backend.Socket.send  # without the wrapper for options that are not used here
 # pyzmq's constants and options are enums, and one use of those costs more than a message.
 _POLLIN, _DONTWAIT, _MORE = int(zmq.POLLIN), int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
 
@@ -129,8 +130,8 @@ class Hub(_Socket):
     def send(self, peer: int, message: Wire) -> bool:
         """Whether the peer is connected and keeping up."""
         try:
-            self.socket.send(self._routes[peer], _MORE)
-            self.socket.send(_encode(message), _DONTWAIT)
+            _send(self.socket, self._routes[peer], _MORE)
+            _send(self.socket, _encode(message), _DONTWAIT)
         except zmq.ZMQError:
             return False
         return True
@@ -163,8 +164,10 @@ class Spoke(_Socket):
             raise InputError(f"'{address}' is no address. Write tcp://HOST:PORT.") from None
 
     def send(self, message: Wire) -> None:
-        with contextlib.suppress(zmq.Again):
-            self.socket.send(_encode(message), _DONTWAIT)
+        try:
+            _send(self.socket, _encode(message), _DONTWAIT)
+        except zmq.Again:
+            return
 
     def newest(self) -> Any:
         """The last message to have arrived since the previous call, or None."""

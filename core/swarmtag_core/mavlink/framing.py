@@ -24,8 +24,8 @@ class Frame(NamedTuple):
     message_id: int
     data: bytes
 
-    def decode(self) -> Message | None:
-        """Its message: the fields, `id`, and pymavlink's getters of the type and the sender."""
+    def decode(self) -> Message:
+        """It has the fields, `id`, and getters of the type and the sender. None if unreadable."""
         if layout := layout_of(self.message_id):
             payload = self.data[HEADER : HEADER + self.data[1]]
             return layout.unpack(payload, (self.system, self.component))

@@ -71,11 +71,13 @@ class Udp:
                 return
 
     def write(self, data: bytes, peer: Any) -> None:
-        with contextlib.suppress(OSError):
+        try:
             if not self._listen:
                 self._socket.send(data)
             elif peer is not None:
                 self._socket.sendto(data, peer)
+        except OSError:  # the other end is not up yet
+            pass
 
 
 class Tcp:
