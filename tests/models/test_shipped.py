@@ -80,3 +80,13 @@ def test_champion_beats_chaser_at_any_size(teams, tags):
     red = play("champion", "chaser", teams, 20)["red"]
     assert red["tags"] >= tags
     assert red["left_arena"] < 0.2
+
+
+def test_the_trained_policies_of_flag_and_cover_beat_their_yardsticks():
+    def red(task, policy, blue):
+        return evaluate(load_scenario(task), policy, blue, 20, physics="equations").summary["red"]
+
+    assert red("flag", "raider", "hover")["wins"] >= 0.9
+    assert red("flag", "flag-champion", "raider")["wins"] >= 0.9
+    scripted, trained = (red("cover", name, name) for name in ("spreader", "cover-champion"))
+    assert trained["coverage"] > scripted["coverage"] > 0.6

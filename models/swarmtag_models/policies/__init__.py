@@ -14,8 +14,8 @@ SHIPPED = {path.stem: path for path in sorted(FOLDER.glob("*.onnx"))}
 # For each shipped task, the best trained policy and the scripted yardstick. A user's gets tag's.
 BY_TASK = {
     "tag": ("champion", "chaser"),
-    "flag": ("raider", "raider"),
-    "cover": ("spreader", "spreader"),
+    "flag": ("flag-champion", "raider"),
+    "cover": ("cover-champion", "spreader"),
 }
 
 
