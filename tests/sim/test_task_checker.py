@@ -65,7 +65,9 @@ def check(tmp_path, monkeypatch, paper):
 
 def test_a_sound_task_passes_and_its_options_are_given(check):
     idle = "near += 1 / np.where(self.acted, 1, np.nan)"  # not finite once a match is over
-    assert check(judge=f"self.unused += 1\n{idle}").options == {"size": 30.0}
+    body = "a: float = np.sqrt(4); b: list[int] = [1]; c: float = np.inf; d: np.ndarray = None"
+    scenario = check(judge=f"self.unused += 1\n{idle}", body=body)
+    assert scenario.options == {"size": 30.0, "a": 2.0, "b": [1]}
 
 
 FAULTS = {

@@ -48,8 +48,9 @@ def checked(scenario: Scenario) -> Scenario:
     if scenario.task not in SHIPPED:
         check_task(scenario)
     options = read_options(task_class(scenario), scenario)
-    given = {name: value for name, value in options.items() if value is not None}
-    return scenario.changed(options=msgspec.json.decode(msgspec.json.encode(given)))
+    plain = msgspec.json.decode(msgspec.json.encode(options, enc_hook=lambda x: x.tolist()))
+    # What JSON has as null, TOML cannot hold.
+    return scenario.changed(options={name: x for name, x in plain.items() if x is not None})
 
 
 def senses_warnings(scenario: Scenario) -> list[str]:

@@ -1,9 +1,12 @@
 """Reads what a task's class declares, and makes the task for a scenario."""
 
 import annotationlib
+from copy import deepcopy
+from functools import partial
 from typing import Any, ClassVar, get_args, get_origin
 
 import msgspec
+from msgspec.inspect import CustomType, type_info
 
 from swarmtag_core.errors import InputError, suggest
 from swarmtag_core.game.declaration import COMMON, STATUSES, SURVIVAL, Declaration, FigureKind
@@ -55,11 +58,12 @@ def read_options(kind: type[Task], scenario: Scenario) -> dict[str, Any]:
         for base in reversed(kind.__mro__):
             annotations |= annotationlib.get_annotations(base, eval_str=True)
     fields = [
-        (name, annotation, getattr(kind, name))
+        (name, annotation, msgspec.field(default_factory=partial(deepcopy, getattr(kind, name))))
         for name, annotation in annotations.items()
         if hasattr(kind, name)
         and not hasattr(Task, name)
         and ClassVar not in (annotation, get_origin(annotation))
+        and not isinstance(type_info(annotation), CustomType)  # such as an array: no file has one
     ]
     if scenario.options and not fields:
         raise InputError(f"The task '{scenario.task}' has no options. Take [options] out.")
