@@ -5,6 +5,7 @@ import secrets
 import socket
 import time
 from collections.abc import Mapping
+from pathlib import Path
 
 from swarmtag_core.errors import InputError
 from swarmtag_core.firmware.interface import Parameter
@@ -108,6 +109,10 @@ class Px4Sitl(Sitl):
     def _align(self) -> Job[bool]:
         self._is_up = True
         return preflight.await_armable(self._sync, self._origin)
+
+    def _restore(self, before: list[Parameter], backup: Path) -> None:
+        self._is_up = False  # the signal that ends a run may come between an answer and its step
+        super()._restore(before, backup)
 
     def _needed(self) -> list[Parameter]:
         return []
