@@ -20,7 +20,7 @@ from swarmtag_core.game.results import versions
 from swarmtag_core.live.messages import Report, Snapshot
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.live.sockets import SIMULATOR, Hub
-from swarmtag_ground.control.crashes import Crash, Restart, Stop, process_of
+from swarmtag_ground.control.crashes import Crash, EndRun, Restart, process_of
 from swarmtag_ground.control.events import Event, EventLog
 from swarmtag_ground.control.match import Match, StartRule
 from swarmtag_ground.control.progress import Progress
@@ -53,7 +53,7 @@ class Launcher(Protocol):
     def tell(self, news: Status | Summary | Restart) -> None:
         """A summary comes after each episode. It must not wait."""
 
-    def news(self) -> Iterable[Crash | Stop]:
+    def news(self) -> Iterable[Crash | EndRun]:
         """What has come since the last call."""
 
 
@@ -159,7 +159,7 @@ class Station:
 
     def _hear_launcher(self) -> None:
         for news in self._launcher.news():
-            if isinstance(news, Stop):
+            if isinstance(news, EndRun):
                 self.give_up(news.cause)
             else:
                 self._match.hear_crash(news)

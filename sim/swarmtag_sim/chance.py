@@ -11,13 +11,15 @@ import numpy as np
 STREAM = 6  # among an episode's other draws
 MISS, NOISE, RADIO_LOSS = range(3)
 
+type Index = int | np.integer
+
 
 def episode_key(seed: int, episode: int) -> np.uint64:
     return np.random.SeedSequence([seed, episode, STREAM]).generate_state(1, np.uint64)[0]
 
 
 @numba.njit(cache=True)
-def uniform(key: np.uint64, purpose: int, step: int, vehicle: int, item: int) -> float:
+def uniform(key: np.uint64, purpose: int, step: int, vehicle: Index, item: Index) -> float:
     """Above 0 and below 1: the output of SplitMix64 at a place that the arguments spell."""
     place = ((purpose << 20 | np.int64(step)) << 16 | vehicle) << 16 | item
     x = key + np.uint64(place) * np.uint64(0x9E3779B97F4A7C15)
@@ -27,6 +29,6 @@ def uniform(key: np.uint64, purpose: int, step: int, vehicle: int, item: int) ->
 
 
 @numba.njit(cache=True)
-def normal(key: np.uint64, purpose: int, step: int, vehicle: int, item: int) -> float:
+def normal(key: np.uint64, purpose: int, step: int, vehicle: Index, item: Index) -> float:
     length = math.sqrt(-2 * math.log(uniform(key, purpose, step, vehicle, 2 * item)))
     return length * math.cos(math.tau * uniform(key, purpose, step, vehicle, 2 * item + 1))

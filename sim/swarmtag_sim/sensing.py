@@ -167,7 +167,7 @@ def _sense(
 
 @numba.njit(cache=True, inline="always")
 def rank(
-    vehicle: int,
+    vehicle: int | np.integer,
     states: np.ndarray,
     others: np.ndarray,
     reach: float,

@@ -96,7 +96,7 @@ def test_ardupilot_is_told_the_state_in_json(paper):
 def test_px4_is_fed_frames_that_pymavlink_reads_as_the_state(paper):
     vehicle = spawn(paper, yaw=2.0)
     state = fly(vehicle, paper, (1.5, 1.498, 1.5, 1.4995), 3)
-    sensors = px4_sensors.Sensors(vehicle, 7, SITE)
+    sensors = px4_sensors.Px4Sensors(vehicle, 7, SITE)
     second = b"".join(map(sensors.read, range(1, px4_sensors.RATE + 1)))
     messages = mav.MAVLink(None).parse_buffer(second)
     fixes = [m for m in messages if m.get_type() == "HIL_GPS"]

@@ -12,7 +12,7 @@ import swarmtag
 from swarmtag_core.errors import InputError
 from swarmtag_models.policies import policy_path
 from swarmtag_models.tournament import schedule
-from swarmtag_models.tournament.pairing import Entry, Finished, Pairing, Rules
+from swarmtag_models.tournament.pairing import Entrant, Finished, Pairing, Rules
 from swarmtag_models.tournament.ratings import ELO, fit_ratings
 
 
@@ -131,7 +131,7 @@ def hoarder(write_model, megabytes):
         command = Add(wanted_command, total)
     }}""")
     model.graph.node.extend(extra.node)
-    return Entry("hoarder.onnx", model.SerializeToString())
+    return Entrant("hoarder.onnx", model.SerializeToString())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is limited on Linux alone")

@@ -145,7 +145,7 @@ class Senses(Settings, frozen=True, omit_defaults=True):
         return self.radio.size if self.radio else 0
 
 
-class Tag(Settings, frozen=True):
+class Cone(Settings, frozen=True):
     range: Length
     half_angle: Annotated[float, Meta(gt=0, le=math.pi)]  # rad
     hold: Positive  # s of holding that make a tag
@@ -188,7 +188,7 @@ class Team(Settings, frozen=True, omit_defaults=True):
     size: Annotated[int, Meta(ge=0, le=500)]  # blue's is 0 where red plays alone
     limits: Limits
     senses: Senses
-    tag: Tag  # this team's cone, and how long it must hold an opponent
+    tag: Cone  # this team's cone, and how long it must hold an opponent
     airframe: Airframe | None = None  # in place of the scenario's
 
 

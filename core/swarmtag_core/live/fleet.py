@@ -38,12 +38,8 @@ class Vehicle(Settings, frozen=True):
 
     def __post_init__(self) -> None:
         self._check_board()
-        for address in (
-            self.link,
-            self.far_end,
-            self.controller,
-            self.attach and self.attach.mavlink,
-        ):
+        attached = self.attach.mavlink if self.attach else None
+        for address in (self.link, self.far_end, self.controller, attached):
             if address is not None:
                 split_address(address)
         if self.far_end and not self.link:

@@ -20,7 +20,7 @@ class Restart(msgspec.Struct, frozen=True):
     process: str
 
 
-class Stop(msgspec.Struct, frozen=True):
+class EndRun(msgspec.Struct, frozen=True):
     """The launcher's word that it ends the run early."""
 
     cause: str

@@ -15,7 +15,7 @@ Entries = dict[TeamName, Entry]
 EpisodeState = Literal["playing", "finished", "called off"]
 
 
-class Episode(msgspec.Struct, frozen=True):
+class EpisodeSummary(msgspec.Struct, frozen=True):
     """One whose play has begun. Its times are the simulator's, and None where nobody saw them."""
 
     number: int  # from 0
@@ -30,16 +30,16 @@ class Episode(msgspec.Struct, frozen=True):
 class EpisodeLog:
     """It needs only the first and the last snapshot of each episode, and may be given any more."""
 
-    def __init__(self, known: Iterable[Episode] = ()) -> None:
+    def __init__(self, known: Iterable[EpisodeSummary] = ()) -> None:
         self.episodes = tuple(known)  # in order; replaced on each change
         self._by_number = {episode.number: episode for episode in self.episodes}
 
-    def having(self, state: EpisodeState) -> tuple[Episode, ...]:
+    def having(self, state: EpisodeState) -> tuple[EpisodeSummary, ...]:
         return tuple(episode for episode in self.episodes if episode.state == state)
 
     def hear(self, snapshot: Snapshot, entries_of: Callable[[int], Entries]) -> None:
-        def find(number: int) -> Episode:
-            return self._by_number.get(number) or Episode(number, entries_of(number))
+        def find(number: int) -> EpisodeSummary:
+            return self._by_number.get(number) or EpisodeSummary(number, entries_of(number))
 
         if snapshot.episode == NO_EPISODE:
             return
@@ -60,7 +60,7 @@ class EpisodeLog:
             score, end = (last.score, last.time) if last else (None, None)
             self._keep(replace(episode, state="called off", score=score, end=end))
 
-    def _keep(self, episode: Episode) -> None:
+    def _keep(self, episode: EpisodeSummary) -> None:
         if self._by_number.get(episode.number) != episode:
             self._by_number[episode.number] = episode
             self.episodes = tuple(self._by_number[number] for number in sorted(self._by_number))

@@ -4,7 +4,7 @@ import msgspec
 
 from swarmtag_core.live.messages import Direction, MatchPhase, Snapshot
 from swarmtag_core.live.plan import Plan
-from swarmtag_ground.control.episodes import Entries, Episode
+from swarmtag_ground.control.episodes import Entries, EpisodeSummary
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -16,7 +16,7 @@ class Progress(msgspec.Struct, frozen=True):
     paused: bool = False
     withdrawn: frozenset[int] = frozenset()
     ended: bool = False  # by the operator, which nothing takes back
-    called_off: tuple[Episode, ...] = ()  # the simulator keeps only the finished ones
+    called_off: tuple[EpisodeSummary, ...] = ()  # the simulator keeps only the finished ones
     carried: Snapshot | None = None  # the last of a simulator that died, with every result
 
     @classmethod

@@ -7,7 +7,7 @@ import msgspec
 
 from swarmtag_core.game.results import summarise, versions
 from swarmtag_core.game.scenario import TEAMS
-from swarmtag_ground.control.episodes import Episode
+from swarmtag_ground.control.episodes import EpisodeSummary
 from swarmtag_ground.control.match import Match
 
 LIBRARIES = ("jsbsim", "onnxruntime", "pymavlink")
@@ -49,7 +49,7 @@ def summarise_match(match: Match) -> dict[str, Any]:
     }
 
 
-def _row(episode: Episode) -> dict[str, Any]:
+def _row(episode: EpisodeSummary) -> dict[str, Any]:
     figures = episode.score.row() if episode.score else {}
     row = {"episode": episode.number, **figures, "winner": episode.winner}
     for team, entry in episode.entries.items():

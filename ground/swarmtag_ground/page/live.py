@@ -14,7 +14,7 @@ import psutil
 
 from swarmtag_core.live.messages import Report
 from swarmtag_ground.control.actions import Control, Receipt
-from swarmtag_ground.control.episodes import Episode
+from swarmtag_ground.control.episodes import EpisodeSummary
 from swarmtag_ground.control.events import Event
 from swarmtag_ground.control.status import Status
 from swarmtag_ground.page.replay import replay_command
@@ -34,7 +34,7 @@ class LiveState(NamedTuple):
     steps: tuple[Step, ...]
     reports: dict[int, Report]
     status: Status
-    episodes: tuple[Episode, ...]
+    episodes: tuple[EpisodeSummary, ...]
     event_count: int
     heard: float  # Unix time of the last step's arrival
 

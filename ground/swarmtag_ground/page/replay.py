@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from swarmtag_core.errors import InputError
 from swarmtag_core.live.messages import Report
 from swarmtag_ground.control.actions import Control, Receipt
-from swarmtag_ground.control.episodes import Entries, Episode, EpisodeLog
+from swarmtag_ground.control.episodes import Entries, EpisodeLog, EpisodeSummary
 from swarmtag_ground.control.events import Event
 from swarmtag_ground.page.scenes import TRAIL, Ask, Intro, PageScene, list_rates, make_scene
 from swarmtag_ground.recording.reader import Recording
@@ -28,7 +28,7 @@ def replay_command(path: Path) -> str:
     return shlex.join(["swarmtag", "replay", str(path)])
 
 
-def list_episodes(recording: Recording) -> tuple[Episode, ...]:
+def list_episodes(recording: Recording) -> tuple[EpisodeSummary, ...]:
     """From the steps at which one began or ended, or the phase changed."""
     turns = {e.time for e in recording.events if e.kind in ("play", "result", "phase")}
     times = {recording.last_truth(time) for time in (*turns, recording.start, recording.end)}

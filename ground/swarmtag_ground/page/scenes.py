@@ -7,7 +7,7 @@ import msgspec
 
 from swarmtag_core import columns as col
 from swarmtag_core.live.messages import Report, Snapshot, pack_array, unpack_array
-from swarmtag_ground.control.episodes import Episode
+from swarmtag_ground.control.episodes import EpisodeSummary
 from swarmtag_ground.control.events import Event
 from swarmtag_ground.control.status import Status
 from swarmtag_ground.recording.layout import Header
@@ -70,7 +70,7 @@ class PageScene(msgspec.Struct):
     heard: float = 0.0  # Unix time at which a live station had the truth
     busy: bool = False  # whether the match needs the processor more than the page does
     rates: list[Rates] | None = None  # of the chosen vehicle
-    episodes: Sequence[Episode] | None = None
+    episodes: Sequence[EpisodeSummary] | None = None
     events: Sequence[Event] = ()
 
 

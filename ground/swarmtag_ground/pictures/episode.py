@@ -18,7 +18,7 @@ OUTCOMES = {"red": "Red wins", "blue": "Blue wins", "draw": "A draw", None: "Fin
 
 
 @dataclass(frozen=True)
-class Episode:
+class EpisodeTracks:
     number: int  # from 0
     scenario: Scenario
     task: Declaration
@@ -43,7 +43,7 @@ class Episode:
         return np.minimum((self.play_statuses == col.IN_PLAY).sum(axis=0), len(self.times) - 1)
 
 
-def read_episode(recording: Recording, number: int | None) -> Episode:
+def read_episode(recording: Recording, number: int | None) -> EpisodeTracks:
     """With no `number`, the first that was recorded."""
     steps: list[Step] = []
     others = set()
@@ -63,7 +63,7 @@ def read_episode(recording: Recording, number: int | None) -> Episode:
     last, status = truths[-1], steps[0].status
     assert status
     result = last.results.get(last.episode)
-    return Episode(
+    return EpisodeTracks(
         last.episode,
         recording.header.scenario,
         recording.header.task,

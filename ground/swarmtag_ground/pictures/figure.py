@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from swarmtag_core import columns as col
 from swarmtag_core.errors import printable
 from swarmtag_core.game.declaration import SURVIVAL, in_words
-from swarmtag_ground.pictures.episode import Episode
+from swarmtag_ground.pictures.episode import EpisodeTracks
 from swarmtag_ground.pictures.panels import (
     Theme,
     crowding,
@@ -37,12 +37,12 @@ ENDS = {
 OWN_ENDS = "*DPvh"  # for the task's own calls
 
 
-def write_figure(episode: Episode, path: Path) -> None:
+def write_figure(episode: EpisodeTracks, path: Path) -> None:
     with style.context(["default", THEME.settings(8)]):
         make_figure(episode).savefig(path, dpi=300)
 
 
-def make_figure(episode: Episode) -> Figure:
+def make_figure(episode: EpisodeTracks) -> Figure:
     figure = Figure(INCHES, layout="constrained")
     panels = figure.subplot_mosaic("ab\nac", width_ratios=(1.1, 1))
     above, heights, in_play = panels.values()
@@ -95,7 +95,7 @@ def make_figure(episode: Episode) -> Figure:
     return figure
 
 
-def _ends(episode: Episode) -> dict[int, tuple[str, str]]:
+def _ends(episode: EpisodeTracks) -> dict[int, tuple[str, str]]:
     """The mark and the words for each way in which a track of this episode ends."""
     words = episode.task.statuses
     return {
@@ -104,7 +104,7 @@ def _ends(episode: Episode) -> dict[int, tuple[str, str]]:
     }
 
 
-def _draw_tracks(axes: Axes, episode: Episode, points: np.ndarray) -> None:
+def _draw_tracks(axes: Axes, episode: EpisodeTracks, points: np.ndarray) -> None:
     """`points` is [steps, vehicles, 2]. A track ends where its vehicle went out."""
     colours, scale = np.array(THEME.colours(episode)), crowding(episode)
     tracks = [points[: last + 1, index] for index, last in enumerate(episode.last_steps)]
@@ -113,6 +113,7 @@ def _draw_tracks(axes: Axes, episode: Episode, points: np.ndarray) -> None:
     for end, (marker, _) in _ends(episode).items():
         these = episode.play_statuses[-1] == end
         size = (36 if marker in "X*" else 22) * scale**2
+        across, up = ends[these].T
         axes.scatter(
-            *ends[these].T, s=size, c=colours[these], marker=marker, ec="white", lw=0.4, zorder=4
+            across, up, s=size, c=colours[these], marker=marker, ec="white", lw=0.4, zorder=4
         )

@@ -12,7 +12,7 @@ from swarmtag_core import columns as col
 from swarmtag_core.errors import printable
 from swarmtag_core.game.declaration import SURVIVAL, in_words
 from swarmtag_core.game.scenario import TEAMS, TeamName
-from swarmtag_ground.pictures.episode import Episode
+from swarmtag_ground.pictures.episode import EpisodeTracks
 
 MARGIN = 1.12  # of the map, around the tracks
 SMALLEST_VIEW = 40.0  # m from the map's centre to its edge
@@ -45,12 +45,12 @@ class Theme(NamedTuple):
             "text.color": self.text,
         }
 
-    def colours(self, episode: Episode) -> list[str]:
+    def colours(self, episode: EpisodeTracks) -> list[str]:
         """Each vehicle's."""
         return [self.teams[t] for t in TEAMS for _ in range(episode.scenario.team(t).size)]
 
 
-def draw_arena(axes: Axes, episode: Episode, theme: Theme) -> None:
+def draw_arena(axes: Axes, episode: EpisodeTracks, theme: Theme) -> None:
     """From above, with north up, and as much of it as markers and vehicles in play cover."""
     flown = np.arange(len(episode.times))[:, None] <= episode.last_steps
     markers = np.concatenate(episode.markers)
@@ -67,7 +67,7 @@ def draw_arena(axes: Axes, episode: Episode, theme: Theme) -> None:
     axes.set(xlim=(east - half, east + half), ylim=(north - half, north + half), aspect="equal")
 
 
-def marker_circles(markers: np.ndarray, episode: Episode, theme: Theme) -> dict[str, Any]:
+def marker_circles(markers: np.ndarray, episode: EpisodeTracks, theme: Theme) -> dict[str, Any]:
     """The properties of a `PatchCollection` that shows `markers`, [count, MARKER_SIZE]."""
     least = SMALLEST_MARKER * episode.scenario.arena.radius
     circles = [Circle(m[[col.EAST, col.NORTH]], max(m[col.MARKER_RADIUS], least)) for m in markers]
@@ -76,7 +76,7 @@ def marker_circles(markers: np.ndarray, episode: Episode, theme: Theme) -> dict[
     return {"paths": circles, "edgecolor": colours, "facecolor": to_rgba_array(colours, 0.15)}
 
 
-def frame_standings(axes: Axes, episode: Episode, theme: Theme) -> None:
+def frame_standings(axes: Axes, episode: EpisodeTracks, theme: Theme) -> None:
     axes.set(xlim=(0, max(episode.times[-1], 1)), xlabel="Time (s)")
     if episode.task.is_share(episode.task.decided_by):
         axes.set(ylim=(-0.03, 1.05), yticks=[0, 0.5, 1])
@@ -89,16 +89,16 @@ def frame_standings(axes: Axes, episode: Episode, theme: Theme) -> None:
     axes.grid(axis="y", color=theme.rule, lw=0.6)
 
 
-def standings(episode: Episode, team: TeamName) -> list[float]:
+def standings(episode: EpisodeTracks, team: TeamName) -> list[float]:
     """At each step, the figure that decides the match."""
     return [score.team(team).standing for score in episode.scores]
 
 
-def standings_title(episode: Episode) -> str:
+def standings_title(episode: EpisodeTracks) -> str:
     name = episode.task.decided_by
     return "Share in play" if name == SURVIVAL else printable(in_words(name)).capitalize()
 
 
-def crowding(episode: Episode) -> float:
+def crowding(episode: EpisodeTracks) -> float:
     """A factor for lines and marks, which get finer in a large swarm."""
     return min(1.0, (24 / episode.scenario.size) ** 0.3)

@@ -16,7 +16,7 @@ from PIL import Image
 from swarmtag_core import columns as col
 from swarmtag_core.frames import wrap_angle
 from swarmtag_core.game.scenario import TEAMS
-from swarmtag_ground.pictures.episode import Episode
+from swarmtag_ground.pictures.episode import EpisodeTracks
 from swarmtag_ground.pictures.panels import (
     NEUTRAL,
     Theme,
@@ -43,7 +43,7 @@ DART = np.array(
 )  # a vehicle that heads along the real axis
 
 
-def write_video(episode: Episode, path: Path) -> None:
+def write_video(episode: EpisodeTracks, path: Path) -> None:
     gif = path.suffix.lower() == ".gif"
     dpi, rate = FORMATS[path.suffix.lower()]
     with style.context(["default", THEME.settings(10)]), av.open(path, "w") as file:
@@ -85,7 +85,7 @@ class _Palette:
 
 
 class Film:
-    def __init__(self, episode: Episode, dpi: int) -> None:
+    def __init__(self, episode: EpisodeTracks, dpi: int) -> None:
         self._episode, self._last_steps = episode, episode.last_steps
         self._places = episode.places @ np.array([1, 1j])  # east + i north
         self._colours = to_rgba_array(THEME.colours(episode))

@@ -13,7 +13,7 @@ from swarmtag.terminal.console import say, warn
 from swarmtag_core.errors import InputError, RunError, SwarmtagError
 from swarmtag_core.live.fleet import Vehicle
 from swarmtag_core.live.plan import Plan
-from swarmtag_ground.control.crashes import Crash, Restart, Stop, process_of
+from swarmtag_ground.control.crashes import Crash, EndRun, Restart, process_of
 from swarmtag_ground.control.status import Status
 
 # The simulator's side includes the autopilots, and the agents that have no board.
@@ -107,7 +107,7 @@ class _Swarm:
         """Let the ground station tell the page why, and give the episodes that it has."""
         if self._finished or "ground" not in self._supervisor.pids():
             return
-        self._to_ground.send(Stop(_briefly(cause)))
+        self._to_ground.send(EndRun(_briefly(cause)))
         until = time.monotonic() + GRACE
         while "ground" in self._supervisor.pids() and time.monotonic() < until:
             self._supervisor.watch(self._from_ground, until=until)

@@ -33,7 +33,7 @@ class Response(msgspec.Struct, frozen=True):
         ]
 
 
-class Stop(msgspec.Struct, frozen=True):
+class Braking(msgspec.Struct, frozen=True):
     """What a vehicle does in the `ABANDONED` s after its agent's last word."""
 
     speed: float  # m/s, at first
@@ -50,13 +50,13 @@ class Measurements(msgspec.Struct, frozen=True):
     open_ports: list[str]
     armed_after: float  # simulated s from the agent's start
     on_ground_truth: bool | None  # in place of an estimate; None if it has no such setting
-    stop: Stop
+    stop: Braking
 
 
-def measure_stop(states: np.ndarray) -> Stop:
+def measure_stop(states: np.ndarray) -> Braking:
     speeds = np.linalg.norm(states[:, col.VELOCITY], axis=1)
     moves = states[:, col.POSITION] - states[0, col.POSITION]
-    return Stop(
+    return Braking(
         float(speeds[0]),
         float(np.linalg.norm(moves[:, : col.DOWN], axis=1).max()),
         float(speeds[-round(SETTLED / PERIOD) :].max()),

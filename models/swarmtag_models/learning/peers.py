@@ -10,7 +10,7 @@ import numpy as np
 from swarmtag_core.errors import RunError, SwarmtagError
 
 
-class Channel(Protocol):
+class Pipe(Protocol):
     """An ordered two-way channel, such as a pipe. It raises once its other end is gone."""
 
     def send(self, message: Any, /) -> None: ...
@@ -25,7 +25,7 @@ class PeerLost(RunError):
 class Peers:
     """Worker 0 has a link to each of the others in order, and each of those one link to it."""
 
-    def __init__(self, rank: int = 0, count: int = 1, links: Sequence[Channel] = ()) -> None:
+    def __init__(self, rank: int = 0, count: int = 1, links: Sequence[Pipe] = ()) -> None:
         self.rank, self.count, self._links = rank, count, links
 
     def total(self, array: np.ndarray) -> np.ndarray:

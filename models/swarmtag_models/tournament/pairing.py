@@ -42,7 +42,7 @@ class Rules(NamedTuple):
     memory: int = MEMORY
 
 
-class Entry(NamedTuple):
+class Entrant(NamedTuple):
     file: str  # its name
     model: bytes
 
@@ -60,7 +60,7 @@ class Forfeit(NamedTuple):
 class Pairing:
     """Starts at once. `result` waits for it, which takes no time once `pipe` is ready."""
 
-    def __init__(self, rules: Rules, red: Entry, blue: Entry) -> None:
+    def __init__(self, rules: Rules, red: Entrant, blue: Entrant) -> None:
         PRELOADED.set_forkserver_preload([__name__])
         self._turn = PRELOADED.RawValue(c_int, NOBODY)
         self.pipe, theirs = PRELOADED.Pipe(duplex=False)
@@ -92,7 +92,7 @@ class Pairing:
 class _MeteredPolicy(Policy):
     """Has its own accounts of CPU time and of memory, which run only in its turns."""
 
-    def __init__(self, entry: Entry, team: TeamName, rules: Rules, turn: c_int) -> None:
+    def __init__(self, entry: Entrant, team: TeamName, rules: Rules, turn: c_int) -> None:
         self._team, self._turn = team, turn
         self._seconds_left = self._most_seconds = rules.patience
         self._bytes_left = rules.memory
@@ -138,7 +138,7 @@ def _data_bytes() -> int:
     return int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize()
 
 
-def _play(rules: Rules, red: Entry, blue: Entry, turn: c_int, pipe: Connection) -> None:
+def _play(rules: Rules, red: Entrant, blue: Entrant, turn: c_int, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent's to act on
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:

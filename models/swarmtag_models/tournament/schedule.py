@@ -17,7 +17,7 @@ from swarmtag_core.game.scenario import TEAMS
 from swarmtag_core.storage.files import explained, read_bytes, write_whole
 from swarmtag_models.evaluation.episodes import Episode
 from swarmtag_models.policies import policy_path
-from swarmtag_models.tournament.pairing import Entry, Finished, Forfeit, Pairing, Rules
+from swarmtag_models.tournament.pairing import Entrant, Finished, Forfeit, Pairing, Rules
 
 MAX_ENTRIES = 200
 
@@ -107,14 +107,14 @@ def play_all(
 
 def _read_entries(
     files: Mapping[str, Path], max_bytes: int
-) -> tuple[dict[str, Entry], dict[str, str]]:
+) -> tuple[dict[str, Entrant], dict[str, str]]:
     """Once, so that replacing a file changes nothing. Also gives why the rest forfeit."""
     entries, forfeits = {}, {}
     for name, path in files.items():
         try:
             if not path.is_file():
                 raise InputError("it is not a file.")
-            entries[name] = Entry(printable(path.name), read_bytes(path, max_bytes, "an entry"))
+            entries[name] = Entrant(printable(path.name), read_bytes(path, max_bytes, "an entry"))
         except InputError as error:
             forfeits[name] = printable(str(error).removeprefix(f"{path}: "))
     return entries, forfeits

@@ -13,7 +13,7 @@ from swarmtag_core.live.plan import Instance, Plan
 from swarmtag_core.mavlink.transports import open_transport
 from swarmtag_sim.bridges import hitl_checks, preflight
 from swarmtag_sim.bridges.hitl_checks import POLL, SILENCE, finish
-from swarmtag_sim.bridges.px4_sensors import MOTORS_ID, RATE, Sensors, read_motors
+from swarmtag_sim.bridges.px4_sensors import MOTORS_ID, RATE, Px4Sensors, read_motors
 from swarmtag_sim.bridges.relay import Relay
 from swarmtag_sim.bridges.vehicle import make_vehicle
 
@@ -32,7 +32,7 @@ class Controller(ExitStack):
         self.backup = folder / f"vehicle-{instance.vehicle}.params"
         self.name = hitl_checks.name_of(instance.controller or "")
         self._plan, self._instance, self._origin = plan, instance, origin
-        self._sensors = Sensors(self.vehicle, instance.vehicle, origin)
+        self._sensors = Px4Sensors(self.vehicle, instance.vehicle, origin)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._feed, daemon=True)
 

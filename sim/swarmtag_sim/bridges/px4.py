@@ -13,7 +13,7 @@ from swarmtag_core.live.plan import LOOPBACK
 from swarmtag_core.mavlink.framing import CHECKSUM, HEADER, split_frames
 from swarmtag_sim.bridges import preflight
 from swarmtag_sim.bridges.parameter_sync import Job
-from swarmtag_sim.bridges.px4_sensors import MOTORS_ID, RATE, Sensors, read_motors
+from swarmtag_sim.bridges.px4_sensors import MOTORS_ID, RATE, Px4Sensors, read_motors
 from swarmtag_sim.bridges.sitl import Sitl, is_readable, wait_at_most
 
 AIRFRAME = 10016  # a plain quadrotor that expects an outside simulator
@@ -131,7 +131,7 @@ class Px4Sitl(Sitl):
         ]
 
     def _listen(self, port: int) -> None:
-        self._sensors = Sensors(self.vehicle, self.instance.vehicle, self._origin)
+        self._sensors = Px4Sensors(self.vehicle, self.instance.vehicle, self._origin)
         self._listener = self.enter_context(socket.create_server((LOOPBACK, port)))
 
     def _launch(self, values: Mapping[str, float]) -> None:

@@ -51,7 +51,7 @@ def read_motors(frame: bytes, start: int = 0) -> tuple[float, ...]:
     return tuple(min(signal, 1.0) if signal > 0 else 0.0 for signal in signals)
 
 
-class Sensors:
+class Px4Sensors:
     def __init__(self, vehicle: Quadrotor, system: int, origin: Fix) -> None:
         self._vehicle, self._system, self._origin = vehicle, system, origin
         rows = np.random.default_rng(system).normal(0, NOISE, (NOISE_ROWS, len(NOISE)))

@@ -27,8 +27,10 @@ TAKEN_FIGURES = (
     *(*COMMON, SURVIVAL, "size", "wins", "lead", "standing", "figures", "intervals", "policy"),
     *("failsafes", "samples", "reward"),
 )
-TAKEN_TERMS = ("function", "facing_fade", "near_edge", "margin", "team_share", "terms")
-TAKEN_TERMS += ("acted", "score", "final_obs")
+TAKEN_TERMS = (
+    *("function", "facing_fade", "near_edge", "margin", "team_share", "terms"),
+    *("acted", "score", "final_obs"),
+)
 MOST_OUTS = 100  # a play status is one byte
 
 

@@ -38,7 +38,7 @@ class Scoring(Settings, frozen=True):
     physics: Physics = "jsbsim"
 
 
-class BestResponse(Settings, frozen=True):
+class ResponseSettings(Settings, frozen=True):
     learner: str = "mappo"
     recipe: RecipeChanges = {}  # noqa: RUF012 (msgspec copies it); laid over the arm's
 
@@ -53,7 +53,7 @@ class Study(Conditions, frozen=True, kw_only=True):
     )
     sweep: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it); an arm's fields, each with a list of values
     score: Scoring = Scoring()
-    best_response: BestResponse = BestResponse()
+    best_response: ResponseSettings = ResponseSettings()
     axis: Literal["samples", "episodes"] = "samples"  # of the curves
     paper_claims: bool = False
 
