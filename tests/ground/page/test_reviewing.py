@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 import swarmtag
 from swarmtag_core import columns as col
+from swarmtag_core.game.scenario import SHIPPED
 from swarmtag_core.live.messages import unpack_array
 from swarmtag_ground.recording.reader import Recording
 
@@ -29,6 +30,9 @@ PAINT = """(canvas) => {
   }
   return Object.keys(count).filter((colour) => count[colour] > 10);
 }"""
+# How light a canvas is at a share of its width, just above its middle.
+SHADE = """(canvas, share) =>
+  canvas.getContext('2d').getImageData(share * canvas.width, canvas.height / 2 - 2, 1, 1).data[1]"""
 # The box of each element that is shown, wide enough for any text that spills out of it.
 BOXES = """(elements) => elements.filter((each) => each.checkVisibility()).map((each) => {
   const { left, top, right, bottom } = each.getBoundingClientRect();
@@ -54,8 +58,8 @@ def watch(page, button):
     return open_paused
 
 
-def overlaps(page):
-    boxes = page.locator(PANELS).evaluate_all(BOXES)
+def overlaps(page, parts):
+    boxes = page.locator(parts).evaluate_all(BOXES)
     return [
         (a[0], b[0])
         for a, b in combinations(boxes, 2)
@@ -68,7 +72,7 @@ def test_a_replay_steps_jumps_to_tags_and_shows_what_a_vehicle_senses(
 ):
     recording = Recording(flown)
     first, second = (event for event in recording.events if event.kind == "tag")
-    tags, name = page.locator("#red .others"), recording.header.offered[0].name
+    tags, name = page.locator("#red .listed"), recording.header.offered[0].name
     watch(serve(flown))
     expect(page.locator("#controls")).to_be_hidden()
     expect(page.locator("#red .policy")).to_have_text(name)
@@ -163,6 +167,42 @@ def test_a_flight_on_firmware_shows_its_commands_against_the_rates_flown(
 
 
 @once
+def test_a_task_shows_its_own_figures_calls_and_markers(tmp_path, serve, watch, page, button):
+    def play(scenario, **options):
+        out = tmp_path / Path(scenario).stem
+        options |= {"episodes": 1, "record": 1, "physics": "equations", "workers": 1, "out": out}
+        result = swarmtag.evaluate(scenario, **options)
+        watch(serve(out))
+        return result, Recording(out)
+
+    result, recording = play("flag", teams="2v2", blue="hover")
+    page.evaluate(SEEK, recording.start)
+    expect(page.locator("#red .standing")).to_have_text("0captures")
+    button("Next call").click()
+    expect(page.locator("#red .listed")).to_have_text("0 captures, 1 pickup, 0 tags")
+    page.evaluate(SEEK, recording.end)
+    expect(page.locator("#red .standing")).to_have_text(f"{result.red.captures:g}wins")
+    expect(page.locator("#banner")).to_contain_text("and blue 0 captures")
+
+    pillar = "[[pillars]]\nnorth = 0\neast = 80\nradius = 20\n"
+    (tmp_path / "cover.toml").write_text(f"{SHIPPED['cover'].read_text()}\n{pillar}")
+    result, recording = play(tmp_path / "cover.toml")
+    page.evaluate(SEEK, recording.end)
+    coverage = f"{result.red.coverage:.0%}"
+    expect(page.locator("#banner")).to_contain_text(f"It ends with coverage {coverage}")
+    expect(page.locator("#episode-heads th")).to_have_text(
+        ["Episode", "Result", "Red", "In play", "Coverage"]
+    )
+    expect(page.locator("#red .standing")).to_have_text(f"{coverage}coverage")
+    expect(page.locator("#blue")).to_be_hidden()
+    assert page.locator("#arena").evaluate(PAINT) == ["red", "green"]  # green is nobody's marker
+    # The inset has north up, and reaches 1.12 radii to each side.
+    reach = 80 / (2 * 1.12 * recording.header.scenario.arena.radius)
+    west, east = (page.locator("#inset").evaluate(SHADE, 0.5 + side * reach) for side in (-1, 1))
+    assert east > west + 15
+
+
+@once
 def test_at_80_v_160_the_feed_is_whole_and_every_panel_is_in_reach_on_any_screen(
     tmp_path, serve, watch, page, button, cell
 ):
@@ -185,7 +225,7 @@ def test_at_80_v_160_the_feed_is_whole_and_every_panel_is_in_reach_on_any_screen
         cell(call.vehicles[0]).click()
         expect(page.locator("#senses-caption")).to_have_text("7 contacts")
         assert page.evaluate("document.documentElement.scrollWidth") == width
-        assert overlaps(page) == []
+        assert overlaps(page, PANELS) == overlaps(page, "#inset, .views, .legend") == []
         for part in ("#senses", "#contacts", "#rates", "#feed li", "#seek", "#episode-rows"):
             page.locator(part).last.scroll_into_view_if_needed()
             expect(page.locator(part).last).to_be_in_viewport(ratio=0.9)

@@ -44,9 +44,9 @@ export function drawPillars(pen, lens, { pillars = [], arena }) {
   }
 }
 
-/** One that no vehicle can sense is faint. */
+/** One that no vehicle can sense is faint. Each kind has its own line for names, as a flag may lie on its base. */
 export function drawMarkers(pen, lens, markers, small) {
-  for (const { place, radius, name, team, value, seen } of markers) {
+  for (const { place, radius, kind, name, team, value, seen } of markers) {
     const [at, colour, alpha] = [lens(...place), COLOURS[team ?? "good"], seen ? 1 : 0.4];
     if (!small) {
       stroke(pen, colour, 0.16 * alpha, 1, [[at, lens(place[0], place[1], 0)]]);
@@ -54,6 +54,6 @@ export function drawMarkers(pen, lens, markers, small) {
     }
     pen.globalAlpha = alpha;
     drawDiamond(pen, team, at, small ? 2.5 : 6, value > 0);
-    if (!small && markers.length <= NAMED) pen.fillText(name, at[0] + 9, at[1] + 14);
+    if (!small && markers.length <= NAMED) pen.fillText(name, at[0] + 9, at[1] + 14 + 11 * kind);
   }
 }

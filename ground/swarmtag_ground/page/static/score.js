@@ -38,7 +38,7 @@ export function showScore(world) {
     const rank = lead ? Math.sign(standing - sides[1 - index].standing) : 0;
     write(part(".policy"), episode.entries[team].name);
     write(part(".count"), `${survivors} of ${size}`);
-    write(part(".others"), task.others.map((name) => task.describe(name, figures[name])).join(", "));
+    write(part(".listed"), task.listed.map((name) => task.describe(name, figures[name])).join(", "));
     write(part(".standing b"), task.number(task.decider, standing));
     write(part(".standing small"), rank > 0 ? lead : task.deciderName);
     part(".standing").className = `standing ${["behind", "", "ahead"][rank + 1]}`;

@@ -18,7 +18,8 @@ export class Task {
     this.deciderName = this.bySurvival ? "in play" : inWords(this.decider);
     // The figure that stands beside the count in play.
     this.figure = this.bySurvival ? Object.keys(task.figures)[0] : this.decider;
-    this.others = Object.keys(task.figures).filter((name) => name !== this.decider);
+    // A lone team's deciding figure is named under its big number, where no "leads" can stand.
+    this.listed = Object.keys(task.figures).filter((name) => this.sides.length > 1 || name !== this.decider);
     this.calls = task.name === "tag" ? { noun: "tag", kinds: ["tag"] } : { noun: "call", kinds: ["tag", "out", "score"] };
   }
 

@@ -110,7 +110,7 @@ export class World {
   takeMarkers(truth) {
     const rows = this.episode?.state === "not begun" ? [] : rowsOf(truth.markers, MARKER_SIZE);
     this.markers = rows.map(([north, east, down, radius, kind, team, value, seen]) => (
-      { place: [north, east, down], radius, name: inWords(this.task.markers[kind] ?? ""), team: TEAMS[team], value, seen }
+      { place: [north, east, down], radius, kind, name: inWords(this.task.markers[kind] ?? ""), team: TEAMS[team], value, seen }
     ));
   }
 
