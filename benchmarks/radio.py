@@ -1,7 +1,7 @@
 """What the team radio gains in examples/search.toml: radio.py FOLDER [SEED...]
 
 Each seed trains three teams on the same number of samples, and all fly the same episodes in JSBSim.
-It takes about two minutes a seed, and goes on from what FOLDER holds.
+It takes two or three minutes a seed, and goes on from what FOLDER holds.
 """
 
 import json

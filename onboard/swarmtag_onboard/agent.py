@@ -171,7 +171,7 @@ class Agent:
         if last and _runner_key(last) == _runner_key(orders):
             return
         scenario, episode = orders.scenario, orders.direction.episode
-        self._radio.tune(scenario.team(orders.team).senses.radio)
+        self._radio.settings = scenario.team(orders.team).senses.radio
         self._faults = None
         if scenario.faults:
             schedule = draw_schedule(scenario, orders.seed, episode, orders.index)

@@ -136,9 +136,10 @@ def _describe(vehicle: int, tick: Tick, orders: Orders) -> ClientStep:
         )
         for row in unpack_array(tick.contacts, col.CONTACT_SIZE).tolist()
     ]
+    senses = orders.scenario.team(orders.team).senses
     sensed = {
         name: [row[: col.PRESENT] for row in unpack_array(data, width).tolist() if row[col.PRESENT]]
-        for name, (_, width) in extra_shapes(orders.scenario.team(orders.team).senses).items()
+        for name, (_, width) in extra_shapes(senses).items()
         if (data := tick.extras.get(name))
     }
     markers = [
@@ -150,4 +151,5 @@ def _describe(vehicle: int, tick: Tick, orders: Orders) -> ClientStep:
     return ClientStep(
         vehicle, tick.time, direction.episode, direction.phase, tick.role, orders.start,
         tick.held, tick.time_left, contacts, markers, pillars, sensed.get("messages", []),
+        senses.message_size,
     )  # fmt: skip

@@ -17,17 +17,12 @@ class AgentRadio:
 
     def __init__(self, vehicle: int, simulator: str) -> None:
         self._vehicle, self._host = vehicle, simulator.removeprefix("tcp://").rpartition(":")[0]
-        self._settings: Radio | None = None
+        self.settings: Radio | None = None
         self._port: RadioPort | None = None
 
     @property
     def listener(self) -> Listener | None:
         return self._port.listener if self._port else None
-
-    def tune(self, settings: Radio | None) -> None:
-        self._settings = settings
-        if settings and not self._port:
-            self._port = RadioPort(self._vehicle, self._host)
 
     def close(self) -> None:
         if self._port:
@@ -35,12 +30,14 @@ class AgentRadio:
         self._port = None
 
     def hear(self, tick: Tick) -> Tick:
-        if not (tick.radio and self._port and self._settings):
+        if self.settings and not self._port:  # a tick shows that there is a route
+            self._port = RadioPort(self._vehicle, self._host)
+        if not (tick.radio and self._port and self.settings):
             return tick
-        length = FLOAT * self._settings.size
+        length = FLOAT * self.settings.size
         heard = self._port.receive(tick.radio, tick.episode, PATIENCE * tick.lockstep)
         slots = b"".join(message + PRESENT for message in heard if len(message) == length)
-        slots = slots.ljust(self._settings.mates * (length + FLOAT), b"\0")
+        slots = slots.ljust(self.settings.mates * (length + FLOAT), b"\0")
         return replace(tick, extras={**tick.extras, "messages": slots})
 
     def send(self, tick: Tick | None, message: bytes) -> bool:

@@ -18,6 +18,7 @@ from swarmtag_models.evaluation.team_policy import TeamPolicy
 from swarmtag_models.export import export_policy
 from swarmtag_models.learning.batch import Batches
 from swarmtag_models.learning.messages import MessagePaths, find_sources
+from swarmtag_models.policies import load_policy
 from swarmtag_models.training.collector import Collector
 from swarmtag_sim.arenas import Arenas
 
@@ -94,6 +95,7 @@ def test_the_file_takes_each_input_and_is_proved_to_keep_rows_apart(scenario, tr
     assert policy.card.slots == {"markers": 1, "pillars": 1, "messages": 5}
     assert policy.check_fit(scenario, "red", batched=True) == []
     assert sum("here it senses 0" in warning for warning in policy.check_fit(paper, "red")) == 3
+    assert "takes no pillars" in load_policy("hover").check_fit(scenario, "red")[0]
     with pytest.raises(InputError, match="messages of 4 numbers, but red's radio carries 8"):
         policy.check_fit(scenario.changed(senses={"radio": {"size": 8}}), "red")
 
@@ -157,6 +159,8 @@ def test_a_users_program_senses_and_uses_the_radio(scenario, tmp_path):
         match, steps = pool.submit(swarmtag.match, short, **options), []
         with swarmtag.Client(tmp_path) as client:
             for step in client:
+                with pytest.raises(InputError, match="4 finite numbers"):
+                    client.send([0.5])
                 client.send([step.system / 4, 0, 0, 7])
                 steps += [step] * (step.role == "in play" and step.system == 1)
         match.result()

@@ -146,6 +146,7 @@ def test_fields_at_their_defaults_leave_the_digest_alone(paper):
     [
         ("[senses]\nfield_of_view = 120", "must be in radians"),
         ("[senses]\nfov = 2", "senses.field_of_view"),
+        ("[radio]\nsize = 4", "Did you mean 'senses.radio'"),
         ("[senses]\nmiss = 10", "at most 1"),
         ("[pillars]\nnorth = 0\neast = 0\nradius = 5", r"write \[\[pillars\]\]"),
         ("[[pillars]]\nnorth = 0\neast = 300\nradius = 5", r"pillars\[0\] lies outside"),

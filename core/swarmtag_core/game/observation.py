@@ -9,6 +9,7 @@ from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import Scenario, Senses, TeamName
 
 EXTRAS = ("markers", "pillars", "messages")  # the optional inputs of a model file
+FIXED_COLUMNS = {"markers": col.MARKER_SIZE, "pillars": col.PILLAR_SIZE}
 
 Kind = TypeVar("Kind", bound="Observation")
 
@@ -52,10 +53,7 @@ class Observation(_Inputs):
 
 def extra_shapes(senses: Senses) -> dict[str, tuple[int, int]]:
     """The slots and columns of each optional input that a team with these senses gets."""
-    shapes = {
-        "markers": (senses.markers, col.MARKER_SIZE),
-        "pillars": (senses.pillars, col.PILLAR_SIZE),
-    }
+    shapes = {name: (getattr(senses, name), width) for name, width in FIXED_COLUMNS.items()}
     if radio := senses.radio:
         shapes["messages"] = (radio.mates, radio.size + 1)
     return {name: shape for name, shape in shapes.items() if shape[0]}

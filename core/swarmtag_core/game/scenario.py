@@ -403,7 +403,9 @@ def load_scenario(
     changes = read_table(path := find_file(source, SHIPPED, "scenario"), FORMAT)
     for name in (*changes, *(rules or ())):
         if name not in (known := (*Scenario.__struct_encode_fields__, *SHARED)):
-            raise InputError(f"{source}: unknown field '{name}'. {suggest(name, known)}")
+            sensed = name in Senses.__struct_fields__
+            hint = f"Did you mean 'senses.{name}'?" if sensed else suggest(name, known)
+            raise InputError(f"{source}: unknown field '{name}'. {hint}")
     table = _lay_over(_per_team(read_table(SHIPPED["paper"], FORMAT)), changes, path.parent)
     if teams is not None:
         table = merge(table, team_sizes(teams))

@@ -86,6 +86,7 @@ class ClientStep(msgspec.Struct, frozen=True):
         time_left: Seconds of play. Like `held` and `contacts`, it is given only in play.
         markers, pillars: Those that it senses, likewise.
         messages: What it hears on the team radio, from the nearest team-mate first.
+        message_size: Numbers in a message, or 0 where the team has no radio.
     """
 
     system: int
@@ -100,6 +101,7 @@ class ClientStep(msgspec.Struct, frozen=True):
     markers: list[Marker] = []
     pillars: list[Pillar] = []
     messages: list[list[float]] = []
+    message_size: int = 0
 
 
 class ClientAnswer(msgspec.Struct, frozen=True):
@@ -125,6 +127,7 @@ class Client:
         self._deadline = time.monotonic() + timeout
         self.vehicles: dict[int, ExternalVehicle] = {}
         self._message: list[float] = []
+        self._message_size = 0
         with contextlib.ExitStack() as self._stack:
             self._selector = self._stack.enter_context(selectors.DefaultSelector())
             for source in map(str, sources):
@@ -140,15 +143,20 @@ class Client:
                     self._selector.unregister(connection)
                 # In real time, a program that has fallen behind skips to the newest step.
                 if newest := lines.feed(data)[-1:]:
-                    self._message = []
-                    yield (step := msgspec.json.decode(newest[0], type=ClientStep))
+                    step = msgspec.json.decode(newest[0], type=ClientStep)
+                    self._message, self._message_size = [], step.message_size
+                    yield step
                     send_line(connection, ClientAnswer(step.time, self._message))
 
     def send(self, message: Iterable[float]) -> None:
-        """In the loop's body: put `radio.size` numbers within +-1 on that vehicle's team radio."""
-        self._message = [float(number) for number in message]
-        if not all(map(math.isfinite, self._message)):
-            raise InputError(f"A message must be finite, not {self._message}.")
+        """In the loop's body: put numbers within +-1 on the radio of the step's vehicle."""
+        numbers = [float(number) for number in message]
+        if len(numbers) != self._message_size or not all(map(math.isfinite, numbers)):
+            raise InputError(
+                f"A message is {self._message_size} finite numbers here, not {numbers}. "
+                "The scenario's senses.radio.size sets how many."
+            )
+        self._message = numbers
 
     def close(self) -> None:
         self._stack.close()

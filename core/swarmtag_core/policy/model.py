@@ -11,7 +11,13 @@ import onnxruntime
 
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError, suggest
-from swarmtag_core.game.observation import EXTRAS, Observation, blank_observation, extra_shapes
+from swarmtag_core.game.observation import (
+    EXTRAS,
+    FIXED_COLUMNS,
+    Observation,
+    blank_observation,
+    extra_shapes,
+)
 from swarmtag_core.game.scenario import Scenario, Senses, TeamName
 from swarmtag_core.policy import CPU_PROVIDER
 from swarmtag_core.policy.external_data import refers_to_files
@@ -96,6 +102,11 @@ class Policy:
         self.extras: dict[str, int] = {n: (shapes[n] or [0])[-1] for n in EXTRAS if n in shapes}
         if not all(isinstance(width, int) and 0 < width < 100 for width in self.extras.values()):
             raise InputError(f"{name}: an optional input has no fixed columns. Export it again.")
+        for extra, width in FIXED_COLUMNS.items():
+            if self.extras.get(extra, width) != width:
+                raise InputError(
+                    f"{name}: its {extra} lack their {width} columns. Export it again."
+                )
         self.memory_size: int = shapes.get("memory", [0])[-1]
         if not isinstance(self.memory_size, int):
             raise InputError(f"{name}: its memory has no fixed size. Export it again.")
@@ -245,6 +256,8 @@ class Policy:
             if not count or card.slots.get(name, count) != count:
                 wanted = card.slots.get(name, "some")
                 warnings.append(f"{self.name} takes {wanted} {name}, but here it senses {count}.")
+        if scenario.pillars and team in scenario.sides and "pillars" not in self.extras:
+            warnings.append(f"{self.name} takes no pillars, so it may fly into them.")
         if batched and not self.runs_batched(self._alone(senses)):
             warnings.append(
                 f"{self.name} runs row by row, which is many times slower, as its graph does not "

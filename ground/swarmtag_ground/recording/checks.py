@@ -2,6 +2,7 @@
 
 from swarmtag_core import columns as col
 from swarmtag_core.game.declaration import Declaration
+from swarmtag_core.game.observation import FIXED_COLUMNS
 from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import TEAMS
 from swarmtag_core.live.messages import Report, Snapshot
@@ -29,7 +30,8 @@ def fits(message: Snapshot | dict[int, Report] | Status | Event, header: Header)
 def is_whole(report: Report) -> bool:
     if not report.decision:
         return len(report.own) in (0, col.OWN_SIZE * FLOAT)
-    ragged = len(report.decision.contacts) % (col.CONTACT_SIZE * FLOAT)
+    widths = {"contacts": col.CONTACT_SIZE, "messages": 1, "sent": 1, **FIXED_COLUMNS}
+    ragged = any(len(getattr(report.decision, n)) % (width * FLOAT) for n, width in widths.items())
     return len(report.own) == col.OWN_SIZE * FLOAT and not ragged
 
 
