@@ -8,7 +8,7 @@ from contextlib import closing
 import tomli_w
 
 from swarmtag_models.policies import policy_path
-from swarmtag_sim.bridges.relay import End, carry
+from swarmtag_sim.bridges.relay import End
 from swarmtag_sim.bridges.terminal import Terminal
 
 from .lab import GROUND, inside
@@ -69,7 +69,7 @@ def test_agents_fly_over_udp_tcp_and_serial(isolation, lab_apart, cli, autopilot
         autopilot,
     )
     start(simulator, "sim", *choices, "--fleet", lab.fleet)
-    ground, cable = (
+    ground, (one, other) = (
         lab.start(
             "ground",
             *choices,
@@ -82,7 +82,7 @@ def test_agents_fly_over_udp_tcp_and_serial(isolation, lab_apart, cli, autopilot
         (End(near), End(far)),
     )
     while ground.poll() is None:
-        carry(*cable)
-        carry(*reversed(cable))
+        other.write(one.read())
+        one.write(other.read())
         time.sleep(0.002)
     assert ground.returncode == 0, ground.communicate()
