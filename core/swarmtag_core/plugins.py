@@ -52,6 +52,8 @@ def _import(source: str) -> Any:
     try:
         module = importlib.import_module(module_name)
     except ModuleNotFoundError as error:
+        if error.name == module_name and module_name.endswith(".py"):
+            raise InputError(f"{source}: leave out '.py', which is no part of its name.") from None
         raise InputError(f"{source}: {error}. Install it, or run from its folder.") from None
     offered = {key: value for key, value in vars(module).items() if callable(value)}
     if name not in offered:

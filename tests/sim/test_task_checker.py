@@ -2,6 +2,7 @@
 
 import itertools
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -87,6 +88,10 @@ FAULTS = {
     "chance": ("judge", "luck = np.random.rand() # here\nnear += luck", "luck differs between"),
     "a lucky start": ("start", "states[0, 0] = np.random.rand() # here", "states differs between"),
     "a mean of all": ("judge", "near = near - near.mean() # here", "near depends on other arenas"),
+    "a count for a mask": ("judge", "self.put_out(1 * self.acted, 'home') # here", "of bools"),
+    "a late marker": ("start", "self.add_markers('more') # here", "in `setup`"),
+    "a buried marker": ("start", "self.goal.position[arena, :, 2] = 60 # here", "under the ground"),
+    "a squeeze": ("judge", "near += near.squeeze()[:, :1] # here", "has only one arena"),
     "a reset of all": ("start", "self.stay[:] = 0 # here", "self.stay depends on other arenas"),
 }
 
@@ -114,8 +119,25 @@ def test_an_array_that_is_never_reset_is_named(check):
         ("outs = 'home'", "must be a tuple"),
         ("rewards = {'near': float('nan')}", "not a number"),
         ("seconds: float = 3.0", "Rename the option"),
+        ("def __init__(self): pass", "Use setup"),
     ],
 )
 def test_a_bad_declaration_names_the_class(check, body, message):
     with pytest.raises(InputError, match=f"line 5: .*{message}"):
         check(body=body)
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "message"),
+    [
+        ("def step(self, before, after)", "slip:Slip", "line 2: It must define judge"),
+        ("def judge(self, states)", "slip:Slip", r"line 2: .*Write judge\(self, before, after\)"),
+        ("def judge(self, before, after)", "slip.py:Slip", "leave out '.py'"),
+    ],
+)
+def test_a_slip_in_a_name_or_a_signature_is_explained(check, paper, method, name, message):
+    module = f"slip_{next(NUMBERS)}"
+    body = f"    figures = {{'goals': 'count'}}\n    {method}: return {{}}"
+    Path(f"{module}.py").write_text(f"from swarmtag.tasks import Task\nclass Slip(Task):\n{body}")
+    with pytest.raises(InputError, match=message):
+        checked(paper.changed(task=name.replace("slip", module)))

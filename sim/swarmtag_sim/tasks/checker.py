@@ -44,6 +44,17 @@ def check_task(scenario: Scenario) -> None:
         except BreachError:
             _compare(scenario, variation, traced=True)  # slow, so only once there is a fault
             raise
+    _try_one_arena(scenario)
+
+
+def _try_one_arena(scenario: Scenario) -> None:
+    """A task that squeezes that axis away would train, and then fail to fly."""
+    try:
+        referee = Referee(scenario, 1)
+        states = referee.reset(0)[None]
+        referee.judge(states, states)
+    except TaskError as error:
+        raise TaskError(f"{str(error).rstrip('. ')}. A live match has only one arena.") from None
 
 
 def _compare(scenario: Scenario, variation: Variation, traced: bool) -> None:

@@ -43,7 +43,10 @@ def check_start(task: Task, arena: int, states: np.ndarray) -> None:
         problem = "Vehicles start at a hover, as autopilots fly them there. Set position and yaw."
         raise BreachError(method, "states", problem)
     for kind, markers in task.markers.items():
-        _check(method, f"self.markers['{kind}']", markers.array[arena])
+        _check(method, name := f"self.markers['{kind}']", markers.array[arena])
+        buried = markers.position[arena, :, col.DOWN] > markers.radius[arena]
+        if (buried & (markers.seen[arena] != col.HIDDEN)).any():
+            raise BreachError(method, name, f"{name} lies under the ground. Height is -down.")
 
 
 def check_step(task: Task, given: Any, terms: Collection[str], declared: Declaration) -> None:

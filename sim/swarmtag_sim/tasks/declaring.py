@@ -1,6 +1,7 @@
 """Reads what a task's class declares, and makes the task for a scenario."""
 
 import annotationlib
+import inspect
 from copy import deepcopy
 from functools import partial
 from typing import Any, ClassVar, get_args, get_origin
@@ -38,6 +39,7 @@ def make_task(scenario: Scenario, arenas: int) -> tuple[Task, Declaration]:
     kind = task_class(scenario)
     figures, outs = _figures(kind), _outs(kind)
     _check_teams(kind, scenario)
+    _check_methods(kind)
     decided_by = kind.decided_by or next(iter(figures))
     if decided_by not in (known := (*figures, SURVIVAL)):
         raise _fault(kind, f"decided_by is '{decided_by}'. {suggest(decided_by, known)}")
@@ -50,6 +52,7 @@ def make_task(scenario: Scenario, arenas: int) -> tuple[Task, Declaration]:
         setattr(task, name, value)
     with blaming(scenario.task):
         task.setup()
+    task.is_set_up = True
     return task, msgspec.structs.replace(declaration, markers=tuple(task.markers))
 
 
@@ -140,6 +143,19 @@ def _check_teams(kind: type[Task], scenario: Scenario) -> None:
         )
     if kind.teams == 2 and not scenario.blue.size:
         raise InputError(f"The task '{scenario.task}' has two teams, but blue.size is 0.")
+
+
+def _check_methods(kind: type[Task]) -> None:
+    """A call that does not fit never enters the user's code, and so has no line to blame."""
+    if kind.judge is Task.judge:
+        raise _fault(kind, "It must define judge(self, before, after).")
+    for name in ("__init__", "setup", "start", "judge"):
+        wanted = inspect.getfullargspec(getattr(Task, name)).args
+        try:
+            inspect.signature(getattr(kind, name)).bind(*wanted)
+        except TypeError:
+            mend = "Use setup(self)" if name == "__init__" else f"Write {name}({', '.join(wanted)})"
+            raise _fault(kind, f"`{name}` has the wrong arguments. {mend}.") from None
 
 
 def _fault(kind: type[Task], message: str) -> TaskError:

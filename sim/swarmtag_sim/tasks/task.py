@@ -61,6 +61,7 @@ class Task:
         self.holding = np.full(shape, col.NOBODY, np.int32)
         self.play_status = np.full(shape, col.IN_PLAY, np.int8)
         self.markers: dict[str, Markers] = {}
+        self.is_set_up = False
         self._statuses = statuses
 
     def setup(self) -> None:
@@ -85,6 +86,10 @@ class Task:
         self, kind: str, count: int = 1, radius: float = 0.0, team: TeamName | None = None
     ) -> Markers:
         """In `setup`: things that vehicles sense and the page draws. `start` places them."""
+        if self.is_set_up:
+            raise InputError("Add markers in `setup`. Later they can be moved, or hidden.")
+        if not isinstance(kind, str):
+            raise InputError(f"The markers' kind comes first, and is a name, not {kind!r}.")
         if kind in self.markers:
             raise InputError(f"There are markers of the kind '{kind}' already.")
         if team not in (None, *TEAMS):
@@ -99,6 +104,8 @@ class Task:
             known = suggest(call, self._statuses) if self._statuses else ""
             raise InputError(f"'{call}' is not in the task's `outs`. {known}".rstrip())
         out = vehicles & self.in_play
+        if out.dtype != bool:  # integers would index whole arenas
+            raise InputError(f"`put_out` takes a mask of bools, not {out.dtype}.")
         self.play_status[out], self.in_play[out] = self._statuses[call], False
         return out
 
