@@ -188,6 +188,7 @@ def _open_step(
 ) -> None:
     """Leaving is called before the task's calls, and so beats them. A pillar is outside too."""
     radius, floor, ceiling, close_pass = bounds
+    room = np.empty(acted.shape[1], np.int64)
     for a in range(len(over)):
         for i in range(play_status.shape[1]):
             acted[a, i] = in_play[a, i] = play_status[a, i] == col.IN_PLAY and not over[a]
@@ -195,12 +196,16 @@ def _open_step(
             continue
         steps[a] += 1
         seconds[a] = steps[a] * period
-        playing = np.flatnonzero(acted[a])
+        playing = rules.indices(acted[a], room)
         rules.find_close_passes(before[a], after[a], playing, close_pass, close[a], close_passes[a])
         for i in playing:
-            hit = len(pillars) and rules.meets_pillar(before[a, i], after[a, i], pillars)
-            if hit or rules.is_outside(after[a, i], radius, floor, ceiling):
-                play_status[a, i], in_play[a, i], left[a, i] = col.LEFT_ARENA, False, 1
+            left[a, i] = rules.is_outside(after[a, i], radius, floor, ceiling)
+        if len(pillars):  # in a loop of its own, or Numba slows the other for it
+            for i in playing:
+                left[a, i] = left[a, i] or rules.meets_pillar(before[a, i], after[a, i], pillars)
+        for i in playing:
+            if left[a, i]:
+                play_status[a, i], in_play[a, i] = col.LEFT_ARENA, False
 
 
 @numba.njit(cache=True)
@@ -228,10 +233,12 @@ def _close_step(
         if over[a]:
             terms[a] = 0
             continue
-        sizes[:], survivors[:] = 0, 0
-        for i, status in enumerate(play_status[a]):
-            sizes[int(i >= reds)] += status != col.ABSENT
-            survivors[int(i >= reds)] += status == col.IN_PLAY
+        for team, first, stop in ((col.RED, 0, reds), (col.BLUE, reds, play_status.shape[1])):
+            size = left = 0
+            for i in range(first, stop):
+                size += play_status[a, i] != col.ABSENT
+                left += play_status[a, i] == col.IN_PLAY
+            sizes[team], survivors[team] = size, left
         emptied = not survivors[col.RED] or (sizes[col.BLUE] and not survivors[col.BLUE])
         over[a] = ended[a] or emptied or steps[a] >= last_step
         if over[a] and sizes[col.BLUE]:

@@ -17,6 +17,16 @@ def squared_distance(a: np.ndarray, b: np.ndarray) -> float:
     )
 
 
+@numba.njit(cache=True)
+def indices(mask: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """As `np.flatnonzero`, but within `room`, which spares an allocation for each arena."""
+    count = 0
+    for i, chosen in enumerate(mask):
+        room[count] = i
+        count += chosen
+    return room[:count]
+
+
 @numba.njit(cache=True, inline="always")
 def is_outside(state: np.ndarray, radius: float, floor: float, ceiling: float) -> bool:
     within = state[col.NORTH] ** 2 + state[col.EAST] ** 2 <= radius**2

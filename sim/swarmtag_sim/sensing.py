@@ -180,7 +180,7 @@ def rank(
     own = states[vehicle]
     for other in others if first < stop else others[:0]:
         distance = squared_distance(own, states[other])
-        if distance <= reach * reach and other != vehicle:
+        if distance < distances[stop - 1] and distance <= reach * reach and other != vehicle:
             _insert(other, distance, nearest, distances, first, stop)
 
 
@@ -270,7 +270,7 @@ def _side(marker: np.ndarray, team: int) -> int:
     return 0 if owner == col.NOBODY else 1 if owner == team else -1
 
 
-@numba.njit(cache=True, inline="always")
+@numba.njit(cache=True)
 def _insert(
     item: int, key: float, items: np.ndarray, keys: np.ndarray, first: int, stop: int
 ) -> None:

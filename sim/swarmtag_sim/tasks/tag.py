@@ -9,7 +9,7 @@ import numpy as np
 from swarmtag_core import columns as col
 from swarmtag_core.game.declaration import SURVIVAL
 from swarmtag_core.game.scenario import TEAMS
-from swarmtag_sim.rules import meets_pillar, squared_distance
+from swarmtag_sim.rules import indices, meets_pillar, squared_distance
 from swarmtag_sim.tasks.task import Task, Terms
 
 
@@ -35,9 +35,10 @@ class Tag(Task):
     def judge(self, before: np.ndarray, after: np.ndarray) -> Terms:
         scenario = self.scenario
         cones = [scenario.team(name).tag for name in TEAMS]
+        pillars = self.pillars if len(self.pillars) else None  # which Numba compiles apart
         terms = np.zeros((3, *self.acted.shape), np.float32)
         _judge(
-            after, scenario.red.size, self.acted, self.can_be_held(after), self.pillars,
+            after, scenario.red.size, self.acted, self.can_be_held(after), pillars,
             tuple((cone.range, cone.half_angle) for cone in cones),
             tuple(scenario.clock.steps_in(cone.hold) for cone in cones),
             self.in_play, self.play_status, self.held, self.holding, self.score["tags"], *terms,
@@ -51,7 +52,7 @@ def _judge(
     reds: int,
     acted: np.ndarray,
     exposed: np.ndarray,
-    pillars: np.ndarray,
+    pillars: np.ndarray | None,
     cones: tuple[tuple[float, float], ...],
     hold_steps: tuple[int, ...],
     in_play: np.ndarray,
@@ -64,19 +65,17 @@ def _judge(
     facing: np.ndarray,
 ) -> None:
     """Every call looks at the same states. A vehicle that has just left still holds another."""
-    holders = np.empty(acted.shape[1], np.int32)
+    holders, room, more_room = np.empty((3, acted.shape[1]), np.int64)
+    holdable = acted & exposed
     for a in range(len(acted)):
-        playing, targets = np.flatnonzero(acted[a]), np.flatnonzero(acted[a] & exposed[a])
+        playing, targets = indices(acted[a], room), indices(holdable[a], more_room)
         if not len(playing):
             continue
-        split = np.searchsorted(targets, reds)
-        opponents = (targets[split:], targets[:split])
         holders[:], holding[a] = 0, col.NOBODY
+        blues, split = np.searchsorted(playing, reds), np.searchsorted(targets, reds)
+        _aim(states[a], playing[:blues], targets[split:], cones[0], pillars, holding[a], facing[a])
+        _aim(states[a], playing[blues:], targets[:split], cones[1], pillars, holding[a], facing[a])
         for i in playing:
-            team = int(i >= reds)
-            holding[a, i], facing[a, i] = _aim(
-                int(i), states[a], opponents[team], cones[team], pillars
-            )
             if holding[a, i] != col.NOBODY:
                 holders[holding[a, i]] += 1
         for i in playing:
@@ -92,29 +91,32 @@ def _judge(
 
 @numba.njit(cache=True)
 def _aim(
-    vehicle: int,
     states: np.ndarray,
+    team: np.ndarray,
     opponents: np.ndarray,
     cone: tuple[float, float],
-    pillars: np.ndarray,
-) -> tuple[int, float]:
-    """The opponent that `vehicle` holds, and the cosine of the angle to its nearest one."""
-    own, (reach, half_angle) = states[vehicle], cone
-    north, east, edge = math.cos(own[col.YAW]), math.sin(own[col.YAW]), math.cos(half_angle)
-    held, held_distance = col.NOBODY, math.inf
-    facing, nearest = 0.0, math.inf
-    for opponent in opponents:
-        other = states[opponent]
-        squared = squared_distance(own, other)
-        if squared > reach * reach and squared > nearest * nearest:
-            continue
-        distance = math.sqrt(squared)
-        ahead = (other[col.NORTH] - own[col.NORTH]) * north
-        ahead += (other[col.EAST] - own[col.EAST]) * east
-        cosine = ahead / max(distance, 1e-9)
-        if distance < nearest:
-            facing, nearest = cosine, distance
-        nearer = distance <= reach and cosine >= edge and distance < held_distance
-        if nearer and not meets_pillar(own, other, pillars):
-            held, held_distance = opponent, distance
-    return held, facing
+    pillars: np.ndarray | None,
+    holding: np.ndarray,
+    facing: np.ndarray,
+) -> None:
+    """Find the opponent that each holds, and the cosine of the angle to its nearest one."""
+    reach, edge = cone[0], math.cos(cone[1])
+    for i in team:
+        own = states[i]
+        north, east = math.cos(own[col.YAW]), math.sin(own[col.YAW])
+        nearest = nearest_held = math.inf
+        for opponent in opponents:
+            other = states[opponent]
+            squared = squared_distance(own, other)
+            if squared > reach * reach and squared > nearest * nearest:
+                continue
+            distance = math.sqrt(squared)
+            ahead = (other[col.NORTH] - own[col.NORTH]) * north
+            ahead += (other[col.EAST] - own[col.EAST]) * east
+            cosine = ahead / max(distance, 1e-9)
+            if distance < nearest:
+                facing[i], nearest = cosine, distance
+            if pillars is not None and meets_pillar(own, other, pillars):
+                continue
+            if distance <= reach and cosine >= edge and distance < nearest_held:
+                holding[i], nearest_held = opponent, distance
