@@ -180,8 +180,13 @@ def rank(
     own = states[vehicle]
     for other in others if first < stop else others[:0]:
         distance = squared_distance(own, states[other])
-        if distance < distances[stop - 1] and distance <= reach * reach and other != vehicle:
-            _insert(other, distance, nearest, distances, first, stop)
+        if distance >= distances[stop - 1] or distance > reach * reach or other == vehicle:
+            continue
+        slot = stop - 1  # `_insert`, written out: a call here makes sensing 40% slower
+        while slot > first and distances[slot - 1] > distance:
+            nearest[slot], distances[slot] = nearest[slot - 1], distances[slot - 1]
+            slot -= 1
+        nearest[slot], distances[slot] = other, distance
 
 
 @numba.njit(cache=True)

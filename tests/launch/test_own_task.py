@@ -89,3 +89,15 @@ def test_it_is_an_environment(scenario):
     _, rewards, _, _, infos = env.step(np.full(env.action_space.shape, -0.5))
     assert rewards.all()
     assert "approach" in infos
+
+
+def test_a_task_with_one_team_can_be_studied(folder):
+    (folder / "alone.toml").write_text(
+        'scenario = "cover"\nseeds = [0]\nphysics = "equations"\nrules.clock.duration = 2\n'
+        "recipe = { samples = 200, vehicles = 24, horizon = 8 }\n"
+        'score = { episodes = 2, physics = "equations" }\narms.ours.red = "cb-mappo"\n'
+    )
+    result = swarmtag.study("alone.toml", workers=1)
+    assert "red's coverage" in str(result)
+    assert {row["team"] for row in result.table()} == {"red"}
+    assert (result.folder / "figures/comparison.png").exists()

@@ -70,7 +70,7 @@ class Group(NamedTuple):
         return self.label.replace(",", ", ")
 
     def values(self, team: TeamName, figure: str) -> list[float]:
-        scored = (outcome.result.figures[team] for outcome in self.outcomes)
+        scored = (outcome.result.figures.get(team, {}) for outcome in self.outcomes)
         return [figures[figure] for figures in scored if figure in figures]
 
     def bounds(self, team: TeamName, figure: str) -> Bounds:
