@@ -138,6 +138,19 @@ def test_sensors_agent_and_operator_share_the_line_and_parameters_come_back(plug
     assert board.heard["HEARTBEAT", 1] == 1 and board.parameters == before
 
 
+def test_a_restarted_simulator_keeps_the_first_backup_and_puts_that_back(plug_in):
+    first, board, _ = plug_in()
+    own = dict(board.parameters)
+    first.connect()
+    saved, left_by_a_kill = first.backup.read_text(), dict(board.parameters)
+    first.close()
+    second, board, _ = plug_in()
+    board.parameters = left_by_a_kill
+    second.connect()
+    second.close()
+    assert second.backup.read_text() == saved and board.parameters == own
+
+
 @pytest.mark.parametrize(
     ("flags", "system", "words"),
     [(0, 1, "not in HITL"), (HITL | 128, 1, "still armed"), (HITL, 2, "system id 2")],

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -10,7 +11,15 @@ import psutil
 import pytest
 
 from swarmtag.live.firmware_choices import BUILT_AT, VARIABLES, choose_firmware, find_program
+from swarmtag.live.planning import make_plan
+from swarmtag.live.ports import claim_block
 from swarmtag_core.errors import InputError
+from swarmtag_core.frames import SITE
+from swarmtag_core.game.start import parking_states
+from swarmtag_core.live.fleet import Fleet
+from swarmtag_core.live.plan import FirmwareChoices
+from swarmtag_sim.bridges.backend import SitlBackend
+from swarmtag_sim.bridges.px4 import Px4Sitl
 
 from ..conftest import needs
 
@@ -84,6 +93,22 @@ def test_a_wrong_program_is_quoted(cli, tmp_path, leftovers, wait_for, name):
     said = cli(*MATCH, "--autopilot", name, "--firmware", program, status=2)
     assert "ended with status 4" in said.stderr and "no such vehicle" in said.stderr
     wait_for(lambda: not leftovers(), 10)
+
+
+def test_a_restarted_simulator_keeps_the_firmwares_logs_and_quotes_only_the_new(paper, tmp_path):
+    program = impostor(tmp_path, "px4", 'echo "run $3" | tee log/$3.ulg; exit 4')
+    (startup := program.parent.parent / "etc/init.d-posix").mkdir(parents=True)
+    (startup / "rcS").touch()
+    firmware, said = FirmwareChoices({"px4": str(program)}, keep_logs=True), []
+    with claim_block(paper.size) as port:
+        plan = make_plan(paper, {}, Fleet(), port, autopilot="px4", firmware=firmware)
+        for _ in range(2):
+            bridge = Px4Sitl(plan, plan.instances[0], parking_states(1)[0], SITE, tmp_path)
+            with pytest.raises(InputError, match="ended with status 4") as error:
+                SitlBackend([bridge], 0.2, print)
+            said += re.findall(r"run \d+", str(error.value))
+    assert len(said) == len(list(tmp_path.glob("firmware/vehicle-1/*.ulg"))) == 2
+    assert (tmp_path / "logs/firmware-1.log").read_text().splitlines() == said
 
 
 def test_the_other_firmware_is_refused(cli, leftovers, wait_for, firmware):

@@ -39,7 +39,8 @@ class FirmwareProcess:
 
     def start(self, command: list[str], stdin: Any = subprocess.DEVNULL, **options: Any) -> None:
         self._log.parent.mkdir(parents=True, exist_ok=True)
-        with self._log.open("wb") as log:
+        with self._log.open("ab") as log:
+            self._log_start = log.tell()  # after a restart of the simulator, the log goes on
             self._process = subprocess.Popen(
                 ["/bin/sh", "-c", STARTER, "swarmtag", *command], cwd=self.home, stdin=stdin,
                 stdout=self._cleaner.stdin, stderr=log, process_group=0, **options,
@@ -59,7 +60,8 @@ class FirmwareProcess:
         return f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
 
     def output(self) -> list[str]:
-        return [line for line in self._log.read_text(errors="replace").splitlines() if line]
+        text = self._log.read_bytes()[self._log_start :].decode(errors="replace")
+        return [line for line in text.splitlines() if line]
 
     def last_output(self) -> str:
         lines = "".join(f"\n  {line}" for line in self.output()[-LAST_LINES:])

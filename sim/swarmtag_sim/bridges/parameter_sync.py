@@ -159,3 +159,9 @@ class ParameterSync:
                 self.known[message.param_id] = value
                 self._indices.add(message.param_index)
             self.latest[kind] = message
+
+
+def read_backup(path: Path) -> dict[str, float]:
+    """What `ParameterSync.back_up` wrote."""
+    rows = (line.split("\t") for line in path.read_text().splitlines() if not line.startswith("#"))
+    return {name: float(value) for _, _, name, value, _ in rows}

@@ -10,7 +10,7 @@ from swarmtag_core.firmware.interface import Parameter, with_chosen
 from swarmtag_core.frames import SITE_LATITUDE, SITE_LONGITUDE, Fix, from_fix
 from swarmtag_core.live.plan import Instance, Plan
 from swarmtag_core.mavlink import Message, mav
-from swarmtag_sim.bridges.parameter_sync import Job, ParameterSync
+from swarmtag_sim.bridges.parameter_sync import Job, ParameterSync, read_backup
 from swarmtag_sim.bridges.relay import passes_arming_checks
 
 STATUS_RATE = 4  # Hz
@@ -49,6 +49,9 @@ def borrow(sync: ParameterSync, wanted: list[Parameter], backup: Path) -> Job[li
     before = yield from sync.read(wanted)
     if wrong := sync.unsettled([parameter for parameter in wanted if parameter.needs_restart]):
         raise InputError(f"{sync.name} is not set up. {restart_advice(wrong, sync.known)}")
+    if backup.exists():  # from a simulator of this run that died, and left our values in force
+        saved = read_backup(backup)
+        return [Parameter(each.name, saved.get(each.name, each.value)) for each in before]
     sync.back_up(backup)
     return before
 

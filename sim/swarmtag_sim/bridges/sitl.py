@@ -173,7 +173,7 @@ class Sitl(ExitStack, ABC):
         self._process = process = self.enter_context(closing(FirmwareProcess(log, litter)))
         if self._plan.firmware.keep_logs:
             kept = self._folder / "firmware" / f"vehicle-{vehicle}"
-            kept.mkdir(parents=True)
+            kept.mkdir(parents=True, exist_ok=True)
             (process.home / self.LOG_FOLDER).symlink_to(kept)
         return process
 
