@@ -252,6 +252,7 @@ def test_a_dead_simulator_breaks_the_run(tmp_path):
         ({"seconds": -1}, "seconds is -1"),
         ({"parameter": "A=1"}, "one kind of firmware"),
         ({"forward": "nowhere"}, "no MAVLink address"),
+        ({"listen": "::1"}, "Change --listen"),
         ({"fleet": [{"id": 1}, {"id": 2}]}, "Raise --vehicles"),
         ({"fleet": [{"id": 1, "host": "board"}]}, "host and link out"),
     ],
@@ -263,6 +264,7 @@ def test_mistakes_are_named(tmp_path, options, words):
         options = {"fleet": tmp_path / "fleet.toml"}
     with pytest.raises(swarmtag.InputError, match=words):
         swarmtag.sitl(out=tmp_path / "run", headless=True, **options)
+    assert not (tmp_path / "run").exists()  # or the mended command would be refused
 
 
 @pytest.mark.parametrize("count", [1, 8, 9, 254])

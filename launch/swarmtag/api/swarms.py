@@ -42,7 +42,7 @@ class SitlOptions:
     ] = 1
     seconds: Annotated[
         float | None,
-        About("Simulated seconds to run, once all can arm.", "N", (0.1, 1e7)),
+        About("Simulated seconds to run, once all can arm.", "N", (0.1, 10**7)),
     ] = None
     fleet: FleetFile = None
     out: RunsFolder = None

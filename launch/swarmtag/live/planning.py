@@ -1,11 +1,12 @@
 """Turns a command line's choices into a plan, and refuses bad ones before anything starts."""
 
+import socket
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from swarmtag.api.entry_points import optional_path
-from swarmtag.api.matches import SimOptions
+from swarmtag.api.matches import MatchOptions, SimOptions
 from swarmtag.api.swarms import SitlOptions
 from swarmtag.live import ports
 from swarmtag.live.firmware_choices import choose_firmware
@@ -23,7 +24,8 @@ from swarmtag_core.live.plan import (
     Plan,
     SitlChoices,
 )
-from swarmtag_core.mavlink.transports import listening_end
+from swarmtag_core.mavlink.transports import listening_end, split_address
+from swarmtag_core.storage.files import explained
 from swarmtag_sim.tasks import declare
 
 
@@ -79,9 +81,17 @@ def check_external(vehicles: Iterable[Vehicle]) -> None:
             )
 
 
-def check_page_port(port: int | None) -> None:
-    if port and not ports.is_free(port):
-        raise InputError(f"Port {port} is in use. End what holds it, or change --port.")
+def check_addresses(options: MatchOptions | SitlOptions) -> None:
+    if options.port and not ports.is_free(options.port):
+        raise InputError(f"Port {options.port} is in use. End what holds it, or change --port.")
+    if options.listen:
+        with explained(options.listen, "Change --listen."), socket.socket() as probe:
+            probe.bind((options.listen, 0))
+    if options.forward:
+        try:
+            split_address(options.forward)
+        except ValueError as error:
+            raise InputError(f"--forward: {error}") from None
 
 
 def choose_firmware_for(

@@ -33,7 +33,7 @@ def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = Fals
     warnings = (line for team in policies for line in policies[team].check_fit(scenario, team))
     for warning in dict.fromkeys(warnings):
         warn(warning)
-    planning.check_page_port(options.port)
+    planning.check_addresses(options)
     simulates = "simulator" in sides
     firmware = planning.choose_firmware_for(vehicles, scenario, options) if simulates else None
     keys = link_keys.choose_keys(fleet, on_ground="ground" in sides)

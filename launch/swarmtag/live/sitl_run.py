@@ -118,7 +118,7 @@ def _prepare(options: SitlOptions, stack: ExitStack) -> tuple[Plan, Path]:
     speed, scenario = _read_speed(options.speed), load_scenario(options.scenario)
     fleet = load_fleet(Path(options.fleet)) if options.fleet else Fleet()
     vehicles = planning.list_sitl_vehicles(options.vehicles, fleet)
-    planning.check_page_port(options.port)
+    planning.check_addresses(options)
     firmware = planning.choose_firmware_for(vehicles, scenario, options)
     first_port = stack.enter_context(ports.claim_block(len(vehicles), fleet.first_port))
     folder = stack.enter_context(new_folder(optional_path(options.out), "sitl"))
