@@ -11,6 +11,7 @@ import pytest
 from pettingzoo.test import parallel_api_test
 
 import swarmtag
+from swarmtag.tasks import Tag
 
 ROOT = Path(__file__).parents[2]
 TINY = {"vehicles": 24, "horizon": 8, "network.layers": [8]}
@@ -101,3 +102,11 @@ def test_a_task_with_one_team_can_be_studied(folder):
     assert "red's coverage" in str(result)
     assert {row["team"] for row in result.table()} == {"red"}
     assert (result.folder / "figures/comparison.png").exists()
+
+
+def test_a_match_refuses_a_task_that_only_the_script_has(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys.modules["__main__"], "Mine", type("Mine", (Tag,), {}), raising=False)
+    game = swarmtag.load_scenario(teams="1v1").changed(task="__main__:Mine", clock={"duration": 1})
+    with pytest.raises(swarmtag.InputError, match="a module of its own"):
+        swarmtag.match(game, speed="max", headless=True, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()

@@ -29,6 +29,14 @@ from swarmtag_core.storage.files import explained
 from swarmtag_sim.tasks import declare
 
 
+def check_importable(task: str) -> None:
+    if task.startswith("__main__:"):
+        raise InputError(
+            f"A match's processes cannot import the task '{task}' from a script or a notebook. "
+            "Put the class in a module of its own."
+        )
+
+
 def check_size(scenario: Scenario) -> None:
     if scenario.size > MAX_VEHICLES:
         raise InputError(

@@ -23,6 +23,7 @@ from swarmtag_sim.tasks import declare
 
 def fly(options: MatchOptions, sides: set[swarm.Side], start_boards: bool = False) -> Result:
     scenario = load_scenario(options.scenario, options.teams)
+    planning.check_importable(scenario.task)
     expected = read_expectations(options.expect, declare(scenario), OF_A_LIVE_RUN)
     fleet = load_fleet(Path(options.fleet)) if options.fleet else Fleet()
     vehicles = planning.list_vehicles(scenario, fleet)
