@@ -7,6 +7,7 @@ import pytest
 from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
 from swarmtag_core.game.declaration import TAG
+from swarmtag_core.game.results import summarise
 from swarmtag_core.game.scenario import load_scenario
 from swarmtag_sim.referee import Referee
 from swarmtag_sim.tasks import SHIPPED, checked
@@ -64,6 +65,9 @@ def test_the_nearest_picks_the_flag_up_and_wins_by_bringing_it_home():
     assert (terms["capture"], terms["win"]) == ([0, 1, 0, 0], [1, 1, -1, -1])
     assert (board.referee.over[0], score.winner) == (True, "red")
     assert score.red.figures == {"captures": 1, "pickups": 1, "tags": 0}
+    summary = summarise([score] * 2, board.referee.declaration)
+    for team in ("red", "blue"):  # one capture at most, and here it is the win
+        assert summary[team]["intervals"]["captures"] == summary[team]["intervals"]["wins"]
 
 
 def test_only_an_intruder_or_a_carrier_is_tagged_and_the_flag_goes_back():

@@ -9,7 +9,8 @@ from swarmtag_core.errors import printable
 from swarmtag_core.game.intervals import COUNT, Bounds
 
 # What a figure of the score can be. `vehicles` counts the team's own, and `opponents` the others.
-FigureKind = Literal["count", "vehicles", "opponents", "share", "number"]
+# `once` is a count of at most one in an episode.
+FigureKind = Literal["count", "once", "vehicles", "opponents", "share", "number"]
 
 # The figures that every task has.
 COMMON: dict[str, FigureKind] = {
@@ -65,7 +66,7 @@ class Declaration(msgspec.Struct, frozen=True):
 
     def bounds(self, size: int, opponents: int) -> dict[str, Bounds]:
         """What each figure, `wins` and `survival` can be in one episode, for a team of `size`."""
-        most = {"vehicles": size, "opponents": opponents, "share": 1}
+        most = {"vehicles": size, "opponents": opponents, "once": 1, "share": 1}
         known = {kind: Bounds(0, top) for kind, top in most.items()}
         known |= {"count": COUNT, "number": Bounds()}
         kinds = self.figures | COMMON | {"wins": "share", SURVIVAL: "share"}

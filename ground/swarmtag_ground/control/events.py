@@ -18,7 +18,7 @@ PHASES = {
     "landing": "Landing",
     "done": "The run is over",
 }
-NEWS = ("count", "vehicles")  # kinds of figure
+NEWS = ("count", "once", "vehicles")  # kinds of figure
 
 
 class Event(msgspec.Struct, frozen=True):

@@ -19,7 +19,7 @@ class Flag(Tag):
     base_radius: Positive = 25.0  # m
     reach: Positive = 15.0  # m from which a vehicle picks a flag up
 
-    figures: ClassVar = {"captures": "count", "pickups": "count"}
+    figures: ClassVar = {"captures": "once", "pickups": "count"}
     decided_by = "captures"
     rewards: ClassVar = {
         "capture": 2.0,  # 1 for the carrier
