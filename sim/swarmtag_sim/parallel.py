@@ -21,6 +21,7 @@ from swarmtag_sim.starts import Starts
 
 # The default weights in a game of tag: the bare score, with no shaping. Other tasks have their own.
 TAG_REWARD = {"tag": 1.0, "tagged": -1.0, "left_arena": -1.0}
+NOT_FINITE = "has NaN or infinity. Check whether its network has diverged."
 
 
 class SwarmTagEnv(ParallelEnv):
@@ -152,9 +153,8 @@ def stack_actions(actions: Mapping[str, np.ndarray], agents: list[str], size: in
         rows = rows.reshape(len(agents), size)
     except TypeError, ValueError:
         raise InputError(f"Each action must be {size} numbers.") from None
-    if np.isnan(rows).any():
-        agent = agents[np.isnan(rows).any(axis=1).argmax()]
-        raise InputError(f"The action of {agent} has NaN. Check whether its network has diverged.")
+    if not (finite := np.isfinite(rows).all(axis=1)).all():
+        raise InputError(f"The action of {agents[finite.argmin()]} {NOT_FINITE}")
     return rows
 
 

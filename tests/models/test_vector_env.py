@@ -76,5 +76,6 @@ def test_mistakes_are_named(skirmish):
     env.reset()
     with pytest.raises(swarmtag.InputError, match=r"\(4,\), not \(8, 4\)"):
         env.step(ACTION)
-    with pytest.raises(swarmtag.InputError, match="has NaN"):
-        env.step(np.full((8, 4), np.nan))
+    for bad in (np.nan, -np.inf):
+        with pytest.raises(swarmtag.InputError, match="has NaN or infinity"):
+            env.step(np.full((8, 4), bad))

@@ -150,8 +150,9 @@ def test_mistakes_in_play_are_named():
     with pytest.raises(InputError, match="seed is -1"):
         env.reset(-1)
     env.reset()
-    with pytest.raises(InputError, match="blue_0 has NaN"):
-        env.step({"red_0": np.zeros(4), "blue_0": np.full(4, np.nan)})
+    for bad in (np.nan, np.inf):
+        with pytest.raises(InputError, match="blue_0 has NaN or infinity"):
+            env.step({"red_0": np.zeros(4), "blue_0": np.array([0, 0, bad, 1])})
     with pytest.raises(InputError, match="no action for blue_0"):
         env.step({"red_0": np.zeros(4)})
     with pytest.raises(InputError, match="must be 4 numbers"):

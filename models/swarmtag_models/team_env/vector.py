@@ -14,6 +14,7 @@ from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.team_env.arenas import TeamArenas
 from swarmtag_sim.arenas import Arenas
+from swarmtag_sim.parallel import NOT_FINITE
 from swarmtag_sim.render import RENDER_MODES, Renderer
 from swarmtag_sim.starts import Starts
 
@@ -109,8 +110,8 @@ class TeamVectorEnv(VectorEnv):
             raise InputError(f"The actions must be an array of numbers: {error}") from None
         if actions.shape != (shape := self.action_space.shape):
             raise InputError(f"The actions have the shape {actions.shape}, not {shape}.")
-        if np.isnan(actions[acted.ravel()]).any():
-            raise InputError("An action has NaN. Check whether its network has diverged.")
+        if not np.isfinite(actions[acted.ravel()]).all():
+            raise InputError(f"An action {NOT_FINITE}")
         return actions.reshape(*acted.shape, -1)
 
 
