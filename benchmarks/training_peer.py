@@ -20,6 +20,7 @@ from tensordict import TensorDict
 from torchrl.envs import ExplorationType, PettingZooWrapper, set_exploration_type
 
 from swarmtag_core.game.scenario import load_scenario
+from swarmtag_core.policy.model import Outputs
 from swarmtag_models.actor.features import Features
 from swarmtag_models.actor.heads import TiltHead
 from swarmtag_models.evaluation.episodes import play_policies
@@ -48,10 +49,11 @@ class Entrant:
         self.head = TiltHead()
 
     @torch.no_grad()
-    def act(self, observation, memory):
+    def decide(self, observation, memory):
         own, contacts, mask, rules = map(torch.from_numpy, observation)
         action = self.network(self.features(own, contacts, mask, rules))
-        return self.head(action, own, rules).numpy(), memory
+        commands = self.head(action, own, rules).numpy()
+        return Outputs(commands, memory, messages=commands[:, :0])
 
     def tags(self, physics):
         policies = {"red": self, "blue": load_policy("chaser")}
