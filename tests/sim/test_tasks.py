@@ -92,7 +92,7 @@ def test_coverage_is_a_mean_over_the_points_and_the_whole_clock():
     assert terms["covered"] == pytest.approx([30 * 2 / 6] * 3)
     assert board.task.targets.value[0] == pytest.approx(15 / np.array([15, 40, 40, 15, 40, 80]))
     terms = board.move({1: points[0, 0] + (4, 5, 0)})
-    assert (terms["posted"], np.sign(terms["approach"]).tolist()) == ([1, 0, 1], [0, 1, 0])
+    assert (terms["on_point"], np.sign(terms["approach"]).tolist()) == ([1, 0, 1], [0, 1, 0])
     board.move(dict.fromkeys(range(3), (0, 0, 0)))
     score = board.referee.score(0)
     assert (board.referee.over[0], score.winner, score.red.left_arena) == (True, None, 3)

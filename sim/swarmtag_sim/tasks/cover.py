@@ -23,7 +23,7 @@ class Cover(Task):
     figures: ClassVar = {"coverage": "share"}
     rewards: ClassVar = {
         "covered": 0.0,  # the share of the points that are covered, the same for every vehicle
-        "posted": 0.02,  # 1 while it covers the point that it is paired with
+        "on_point": 0.02,  # 1 while it covers the point that it is paired with
         "approach": 0.02,  # m nearer to that point
     }
 
@@ -48,7 +48,7 @@ class Cover(Task):
         paired = _pair(np.where(self.in_play[..., None], was, np.inf))
         return {
             "covered": covered.mean(1, keepdims=True),
-            "posted": (paired & (now <= self.radius)).sum(2),
+            "on_point": (paired & (now <= self.radius)).sum(2),
             "approach": (paired * (was - now)).sum(2),
         }
 
