@@ -182,7 +182,7 @@ def rank(
         distance = squared_distance(own, states[other])
         if distance >= distances[stop - 1] or distance > reach * reach or other == vehicle:
             continue
-        slot = stop - 1  # `_insert`, written out: a call here makes sensing 40% slower
+        slot = stop - 1  # `_insert`, written out: a call here makes sensing a third slower
         while slot > first and distances[slot - 1] > distance:
             nearest[slot], distances[slot] = nearest[slot - 1], distances[slot - 1]
             slot -= 1
