@@ -84,5 +84,5 @@ def test_a_row_gets_what_it_would_alone_and_ordinary_models_run_batched(body, th
 
     np.testing.assert_allclose(policy.act(observation, memory), alone, atol=1e-5)
     assert policy.runs_batched(observation) == (body in ORDINARY.values())
-    unguarded = policy._run(observation, memory)
+    unguarded = policy._run(observation, memory)[:2]
     assert np.allclose(unguarded, alone, atol=1e-5) == (body in ORDINARY.values())

@@ -100,10 +100,10 @@ def test_a_memory_stays_as_it_was_through_a_command_that_is_not_finite(melee):
 
     def count(observation, memory):
         given.append(memory.max())
-        return np.tile([0, 0, 0, next(thrusts)], (len(memory), 1)), memory + 1
+        return np.tile([0, 0, 0, next(thrusts)], (len(memory), 1)), memory + 1, memory[:, :0]
 
     arenas = melee()
-    team = TeamPolicy([SimpleNamespace(act=count, memory_size=1)], arenas, "red")
+    team = TeamPolicy([SimpleNamespace(decide=count, memory_size=1)], arenas, "red")
     for _ in range(4):
         team.commands()
         arenas.referee.steps += 1

@@ -66,7 +66,7 @@ def test_a_kept_action_flies_and_earns_as_if_repeated(skirmish):
     ("mistake", "message"),
     [
         ({"team": None}, "Choose from: red"),
-        ({"opponent": None}, "shipped policy"),
+        ({"opponent": 3}, "shipped policy"),
         ({"repeat": 2.5}, "whole number"),
         ({"reward": 1}, "dict of weights"),
         ({"oponent": "hover"}, "Did you mean 'opponent'"),

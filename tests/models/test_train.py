@@ -1,3 +1,4 @@
+import inspect
 import json
 import multiprocessing
 import re
@@ -409,15 +410,15 @@ def test_the_docs_give_each_field_with_its_shape(small_run, worker_for):
     fields = {
         f"{name}.{field}": getattr(value, field)
         for name, value in given.items()
-        for field in set(dir(value)) - {*dir(tuple), "of"}
-        if field[0] != "_"
+        for field in set(dir(value)) - set(dir(tuple))
+        if field[0] != "_" and not inspect.ismethod(getattr(value, field))
     }
     assert rows.keys() == fields.keys()
-    sizes = {"steps": 8, "frames": 9, "arenas": 6, "vehicles": 5, "team": 3, "slots": 7}
+    sizes = {"steps": 8, "frames": 9, "arenas": 6, "vehicles": 5, "team": 3, "slots": 7, "markers": 0}
     sizes |= {"rows": experience.playing.sum(), "memory_size": 5}
     for name, value in fields.items():
         if isinstance(value, np.ndarray):
-            shape = [sizes.get(axis) or int(axis) for axis in re.findall(r"\w+", rows[name])]
+            shape = [int(sizes.get(axis, axis)) for axis in re.findall(r"\w+", rows[name])]
             assert list(value.shape) == shape, name
     assert f"`{'`, `'.join(TERMS)}`" in text
 
@@ -533,7 +534,7 @@ def test_a_run_that_diverges_stops(small_run, worker_for):
         ("--red swarmtag_models.learning.learner:Learner", "must define act, learn"),
         ("--set update.discount=2", "at most 1"),
         ("--set sizes=[[9,9]]", "Raise --teams"),
-        ("--set pool=['hover']", "both teams learn"),
+        ("--set pool=['hover']", "every team learns"),
         ("--samples lots", "samples"),
         ("--device cuda:99", "--device cpu"),
         ("--init nowhere", "No such file"),
