@@ -18,7 +18,16 @@ from swarmtag_core.storage.settings import (
     read_table,
 )
 
-FORMAT = 1
+FORMAT = 2  # differs from 1 in `QUICK_TAG` alone
+
+# Format 2's defaults for tag, where they differ from the fields' own.
+QUICK_TAG = {
+    "samples": 800_000,
+    "warm_up": 0.88,
+    "frozen_repeat": 3,
+    "network": {"layers": [64, 64], "critic_layers": [64, 64], "summary": 16},
+    "update": {"muon_rate": 0.014, "discount": 0.993, "trace": 0.96, "clip": 0.25},
+}
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Weight = Annotated[float, Meta(ge=-1000, le=1000)]
@@ -93,6 +102,8 @@ class Update(Settings, frozen=True):
     other_names: ClassVar = OTHER_NAMES
 
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 2e-3  # falls in a line to a tenth
+    # Above 0, the hidden layers learn by Muon at this rate, which falls likewise.
+    muon_rate: Share | UnsetType = UNSET
     discount: Share = 0.995  # gamma, for each decision step
     trace: Share = 0.97  # lambda, likewise
     clip: Annotated[float, Meta(gt=0, le=10)] = 0.2
@@ -107,13 +118,15 @@ class Update(Settings, frozen=True):
 class Recipe(Settings, frozen=True):
     other_names: ClassVar = OTHER_NAMES
 
-    format: Annotated[int, Meta(ge=1)] = FORMAT
+    format: Annotated[int, Meta(ge=1, le=FORMAT)] = 1
     samples: Annotated[int, Meta(ge=1, le=10**12)] = 1_600_000
-    # Share of the samples flown on Eq. 1 before JSBSim, which then takes over half of the time.
+    # Share of the samples flown on Eq. 1 before JSBSim, which takes the rest.
     warm_up: Share = 0.55
     # Decision steps for which the warm-up keeps each action. At these rate limits, noise that
     # changes at every step hardly moves a vehicle, and so teaches little.
     repeat: Annotated[int, Meta(ge=1, le=50)] = 5
+    # Of those steps, for how many a frozen team keeps a command. Its model is the largest cost.
+    frozen_repeat: Annotated[int, Meta(ge=1, le=50)] | UnsetType = UNSET
     vehicles: Annotated[int, Meta(ge=2, le=20_000)] = 1536  # in all arenas of all workers
     horizon: Annotated[int, Meta(ge=1, le=1000)] = 40  # decision steps between updates
     pool: Annotated[tuple[str, ...], Meta(max_length=256)] = ()  # more policies for a frozen team
@@ -128,14 +141,23 @@ class Recipe(Settings, frozen=True):
     options: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it); for the user's own code
 
 
+type Assignments = Iterable[str] | Mapping[str, Any]
 RecipeChanges = Annotated[dict[str, Any], part_of(Recipe)]
 
 
-def default_recipe(scenario: Scenario) -> Recipe:
-    """The defaults, with the reward weights of the scenario's task."""
+def default_recipe(scenario: Scenario, format: int = 1) -> Recipe:
+    """That format's defaults, with the reward weights of the scenario's task."""
     from swarmtag_sim.tasks.declaring import default_weights
 
-    return changed_recipe(Recipe(), {"reward": default_weights(scenario)}, "The task's rewards")
+    recipe = changed_recipe(
+        Recipe(format), {"reward": default_weights(scenario)}, "The task's rewards"
+    )
+    quick = format > 1 and scenario.task == "tag"
+    return changed_recipe(recipe, QUICK_TAG, "recipe") if quick else recipe
+
+
+def named_format(path: Path | None, assignments: Assignments, otherwise: int) -> int:
+    return load_recipe(path, assignments, Recipe(otherwise)).format
 
 
 def changed_recipe(base: Recipe, changes: Mapping[str, Any], source: object) -> Recipe:
@@ -145,7 +167,7 @@ def changed_recipe(base: Recipe, changes: Mapping[str, Any], source: object) -> 
 
 def load_recipe(
     path: Path | None = None,
-    assignments: Iterable[str] | Mapping[str, Any] = (),
+    assignments: Assignments = (),
     base: Recipe | None = None,
 ) -> Recipe:
     """The defaults or `base`, under a recipe file, under assignments such as `reward.tag=2`."""

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +7,7 @@ import torch
 from swarmtag_core import columns as col
 from swarmtag_models.learning.batch import TOKEN_SIZE, Batch, Batches
 from swarmtag_models.learning.critics import CounterfactualCritic, SampledCritic
+from swarmtag_models.learning.optimiser import SharedAdam
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.learning.reward import weighted
 from swarmtag_models.recipe import Network
@@ -243,3 +246,30 @@ def test_it_learns_to_face_an_opponent(small_run, worker_for, skirmish, algorith
     worker = worker_for(run)
     rewards = [worker.advance()["red/reward"] for _ in range(25)]
     assert np.mean(rewards[-5:]) > 1.2 * np.mean(rewards[:2])
+
+
+@pytest.mark.parametrize("shape", [(8, 20), (20, 8)])
+def test_muon_takes_a_step_of_one_size_along_each_singular_vector(shape):
+    matrix, bias = torch.nn.Parameter(torch.zeros(shape)), torch.nn.Parameter(torch.zeros(3))
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    gradient = left * torch.logspace(0, -1.5, 8) @ right
+    optimiser = SharedAdam([[matrix, bias]], Peers(), muon=[matrix, bias])
+    optimiser.step((matrix * gradient).sum() + bias.sum(), 0.001, 100, muon_rate=0.1)
+    step = left.T @ matrix.detach() @ right.T / -0.1
+    assert ((step.diagonal() > 0.65) & (step.diagonal() < 1.25)).all()
+    assert torch.allclose(step, step.diagonal().diag(), atol=1e-4)
+    assert bias.tolist() == pytest.approx([-0.001] * 3, rel=1e-3)  # Adam's first step
+
+
+@pytest.mark.parametrize(("memory", "decides"), [(0, [0, 3]), (4, [0, 1, 2, 3, 4])])
+def test_a_frozen_team_keeps_its_commands_unless_it_has_a_memory(
+    small_run, worker_for, monkeypatch, memory, decides
+):
+    opponent = (
+        str(Path(__file__).parents[1] / "release/0.1.0/recurrent/red.onnx") if memory else "chaser"
+    )
+    worker = worker_for(small_run("frozen_repeat=3", "horizon=5", "vehicles=5", blue=opponent))
+    given, step = [], Arenas.step
+    monkeypatch.setattr(Arenas, "step", lambda self, c: given.append(c["blue"]) or step(self, c))
+    worker.advance()
+    assert [n for n in range(5) if not n or (given[n] != given[n - 1]).any()] == decides

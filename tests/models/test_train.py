@@ -9,6 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 import torch
@@ -29,14 +30,16 @@ from swarmtag_models.learning.optimiser import SharedAdam
 from swarmtag_models.learning.peers import PeerLost, Peers
 from swarmtag_models.learning.ppo import Ippo
 from swarmtag_models.policies import SHIPPED, load_policy
-from swarmtag_models.recipe import load_recipe
+from swarmtag_models.recipe import default_recipe, load_recipe
 from swarmtag_models.training.checkpoint import Checkpoint
 from swarmtag_models.training.folder import RunRecord, export_run, first_checkpoint
 from swarmtag_models.training.loop import train
 from swarmtag_models.training.metrics import read_metrics
+from swarmtag_models.training.run import Run
 from swarmtag_sim.referee import TERMS
 
 OWN_CODE = """
+import msgspec
 import numpy as np
 import torch
 from swarmtag_models.actor import Actor
@@ -546,3 +549,28 @@ def test_bad_input_is_explained_before_anything_is_written(options, message, tmp
     assert result.exit_code == 2
     assert message in result.stderr
     assert not (tmp_path / "run").exists()
+
+
+def test_a_run_takes_the_defaults_of_its_files_or_its_first_checkpoints_format(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path("old.toml").write_text("horizon = 5")
+    Path("new.toml").write_text("format = 2")
+    runs = []
+    monkeypatch.setattr("swarmtag_models.training.loop.train", lambda run, *_: runs.append(run))
+    for options in ({"recipe": "old.toml"}, {"set": ["format=1"]}, {"recipe": "new.toml"}, {}):
+        swarmtag.train(out="run", **options)
+        first_checkpoint(runs[-1]).save(tmp_path)
+        swarmtag.train(out="run", init="checkpoint.pt")
+        first_checkpoint(runs[-1])  # the networks fit
+    assert [run.recipe.format for run in runs] == [1, 1, 1, 1, 2, 2, 2, 2]
+
+
+def test_the_first_formats_defaults_are_kept_and_named_in_a_card(paper):
+    first, second = (default_recipe(paper, format) for format in (1, 2))
+    assert first == load_recipe()
+    assert second.update.muon_rate
+    assert b"muon" not in msgspec.json.encode(first)
+    assert Run(paper, first).command().endswith("--blue mappo --set format=1")
+    assert Run(paper, second).command().endswith("--blue mappo")

@@ -106,28 +106,31 @@ def train(
         from swarmtag.terminal.training_progress import training_progress
         from swarmtag_core.plugins import plugin_name
         from swarmtag_models.policies import check_blue
-        from swarmtag_models.recipe import default_recipe, load_recipe
+        from swarmtag_models.recipe import FORMAT, default_recipe, load_recipe, named_format
         from swarmtag_models.training import loop
+        from swarmtag_models.training.checkpoint import Checkpoint
         from swarmtag_models.training.folder import RunRecord, holds_run
         from swarmtag_models.training.run import Run
         from swarmtag_sim.tasks import declare
 
-    folder = Path(out)
+    folder, path = Path(out), optional_path(recipe)
+    if isinstance(set, Mapping):
+        set = {key: plugin_name(value) for key, value in set.items()}
     if resume and holds_run(folder):
         record = RunRecord.load(folder)
         run, device = record.run, device or record.device
         run = replace(run, scenario=load_scenario(scenario or run.scenario, teams))
     else:
         rules = load_scenario(scenario or "paper", teams)
-        run = Run(rules, default_recipe(rules))
+        # A file that names no format may have been written for the first one's defaults.
+        implied = Checkpoint.load(Path(init)).recipe_format if init else 1 if path else FORMAT
+        run = Run(rules, default_recipe(rules, named_format(path, set, implied)))
         if resume:
             warn(f"{out} holds no run to resume, so a new one starts.")
     check_blue(run.scenario, blue)
     given = {"red": plugin_name(red), "blue": plugin_name(blue), "seed": seed, "physics": physics}
     fields = {name: value for name, value in (given | {"init": init}).items() if value is not None}
-    if isinstance(set, Mapping):
-        set = {key: plugin_name(value) for key, value in set.items()}
-    settings = load_recipe(optional_path(recipe), set, run.recipe)
+    settings = load_recipe(path, set, run.recipe)
     run = replace(run, recipe=replace(settings, samples=samples or settings.samples), **fields)
 
     progress = training_progress(run.recipe.samples, declare(run.scenario))

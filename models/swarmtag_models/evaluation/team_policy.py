@@ -21,6 +21,7 @@ class TeamPolicy:
         shape = arenas.playing(team).shape
         self.choice = np.zeros(shape[0], int)
         self._memories = [np.zeros((*shape, policy.memory_size), np.float32) for policy in policies]
+        self._last = np.zeros((*shape, col.COMMAND_SIZE), np.float32)
 
     def commands(self, remember: bool = True) -> np.ndarray:
         """A row for each vehicle in play. Their messages go on the team radio."""
@@ -37,4 +38,11 @@ class TeamPolicy:
             if remember and memory.size:  # an agent keeps its memory through a failed decision
                 sound = np.isfinite(commands[rows]).all(1, keepdims=True)
                 memory[places] = np.where(sound, next_memory, memory[places])
+        self._last[arena, vehicle] = commands
         return commands
+
+    def kept_commands(self) -> np.ndarray:
+        """The last ones again, unless a model counts on deciding at every step."""
+        if any(policy.memory_size or policy.message_size for policy in self._policies):
+            return self.commands()
+        return self._last[self._arenas.playing(self._team)]

@@ -13,7 +13,7 @@ from swarmtag_core.storage.files import explained
 from swarmtag_core.storage.folders import make_folder
 from swarmtag_core.storage.settings import Settings, Table, convert, merge, read_table
 from swarmtag_core.storage.versioned import find_file
-from swarmtag_models.recipe import RecipeChanges, changed_recipe, default_recipe
+from swarmtag_models.recipe import Recipe, RecipeChanges, changed_recipe, default_recipe
 from swarmtag_models.training.folder import RunRecord, holds_run
 from swarmtag_models.training.loop import train
 from swarmtag_models.training.metrics import Line
@@ -57,7 +57,8 @@ def make_run(conditions: Table, source: str, place: str, **fields: Any) -> Run:
         scenario = load_scenario(beside(given.scenario or "paper"), given.teams, given.rules)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    recipe = changed_recipe(default_recipe(scenario), given.recipe, f"{place}, recipe")
+    named = changed_recipe(Recipe(), given.recipe, table := f"{place}, recipe")
+    recipe = changed_recipe(default_recipe(scenario, named.format), given.recipe, table)
     recipe = msgspec.structs.replace(recipe, pool=tuple(map(beside, recipe.pool)))
     fields |= {team: beside(fields[team]) for team in TEAMS if team in fields}
     return Run(scenario, recipe, physics=given.physics, **fields)

@@ -46,7 +46,10 @@ class Ippo(Learner):
         self.log_deviation = nn.Parameter(noise.log())
         self.memory_size = self.actor.memory_size
         groups = ([*self.actor.parameters(), self.log_deviation], self.critic.parameters())
-        self.optimiser = SharedAdam(groups, setup.peers)
+        bodies = [getattr(network, "body", None) for network in (self.actor, self.critic)]
+        hidden = [p for body in bodies if isinstance(body, nn.Module) for p in body.parameters()]
+        muon = hidden if setup.recipe.update.muon_rate else []
+        self.optimiser = SharedAdam(groups, setup.peers, muon)
 
     @torch.inference_mode()
     def act(self, observation: Observation, memory: np.ndarray) -> Decision:
@@ -87,7 +90,8 @@ class Ippo(Learner):
         target, memory = batches.tensor(targets), batches.tensor(experience.memory)
 
         parts = update.minibatches
-        rate = update.learning_rate * (1 - (1 - LAST_RATE) * progress)
+        left = 1 - (1 - LAST_RATE) * progress
+        rate, muon_rate = update.learning_rate * left, (update.muon_rate or 0) * left
         sequence = update.sequence if self.memory_size else 1
         paths = MessagePaths(self.actor, experience, batches) if self.actor.message_size else None
         totals = []
@@ -98,7 +102,7 @@ class Ippo(Learner):
                 actor_loss, figures = self.actor_loss(batch, mean, advantage[batch.row])
                 critic_loss = (self.critic.value(batch) - target[batch.row]).square().sum() / 2
                 loss = (actor_loss + critic_loss) * (parts / samples)
-                self.optimiser.step(loss, rate, update.max_gradient)
+                self.optimiser.step(loss, rate, update.max_gradient, muon_rate)
                 totals.append(torch.stack([actor_loss, critic_loss, *figures]).detach())
 
         total = peers.total(torch.stack(totals).sum(0).cpu().numpy()) / (samples * update.epochs)

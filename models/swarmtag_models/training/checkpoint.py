@@ -31,6 +31,7 @@ class Checkpoint(msgspec.Struct):
     learners: dict[TeamName, dict[str, Any]]
     layouts: dict[TeamName, dict[str, Any]] = {}  # see `Run.layouts`
     line: dict[str, Any] = {}  # the last update's metrics, in case their own write failed
+    recipe_format: int = 1  # whose defaults a run that starts from this one takes
 
     def to_bytes(self) -> bytes:
         table = msgspec.structs.asdict(self) | {"counts": msgspec.to_builtins(self.counts)}

@@ -50,8 +50,9 @@ class Collector:
         self._lineups = lineups
         self._episodes = itertools.count(first_episode)
         rng, referee = np.random.default_rng([arenas.seed, first_episode, 2]), arenas.referee
-        priority = next(iter(learners.values())).setup.recipe.priority
-        self._matchmaker = Matchmaker(len(lineups), mentions, priority, rng)
+        recipe = next(iter(learners.values())).setup.recipe
+        self._frozen_repeat = recipe.frozen_repeat or 1
+        self._matchmaker = Matchmaker(len(lineups), mentions, recipe.priority, rng)
         self._lineup, self._opponent = np.zeros((2, len(referee.over)), int)  # in each arena
         self._start(np.flatnonzero(referee.over))
         # Matches in step with each other would fill each batch with one phase of the game, and the
@@ -80,8 +81,8 @@ class Collector:
         scores = []
         for step in range(steps):
             rollout.terms[step] = arenas.step(self._decide(rollout, step, turns, flown=True))
-            for _ in range(repeat - 1):
-                rollout.terms[step] += arenas.step(self._follow(rollout.actions[step]))
+            for age in range(1, repeat):
+                rollout.terms[step] += arenas.step(self._follow(rollout.actions[step], age))
             rollout.ended[step] = referee.over
             ended = np.flatnonzero(referee.over)
             for arena in ended[~self._shortened[ended]].tolist():
@@ -122,9 +123,12 @@ class Collector:
             rollout.actions[frame, :, arenas.scenario.members(team)][arenas.playing(team)] = action
         return commands
 
-    def _follow(self, actions: np.ndarray) -> dict[TeamName, np.ndarray]:
+    def _follow(self, actions: np.ndarray, age: int) -> dict[TeamName, np.ndarray]:
         arenas = self.arenas
-        commands = {team: frozen.commands() for team, frozen in self._frozen_teams.items()}
+        commands = {
+            team: frozen.kept_commands() if age % self._frozen_repeat else frozen.commands()
+            for team, frozen in self._frozen_teams.items()
+        }
         for team, learner in self._learners.items():
             kept = actions[:, arenas.scenario.members(team)][arenas.playing(team)]
             commands[team] = learner.follow(kept, self._observe(team))

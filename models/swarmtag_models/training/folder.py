@@ -100,7 +100,7 @@ def first_checkpoint(run: Run, warn: Callable[[str], None] = lambda warning: Non
         _start_from(Path(run.init), run, learners, warn)
     states = {team: learner.state_dict() for team, learner in learners.items()}
     # A state that could not be read back must fail now, and not when it is needed.
-    first = Checkpoint(Counts(), states, run.layouts())
+    first = Checkpoint(Counts(), states, run.layouts(), recipe_format=run.recipe.format)
     return Checkpoint.from_bytes(first.to_bytes(), "The learners' state")
 
 

@@ -22,7 +22,7 @@ from swarmtag_models.learning.learner import Learner, Setup
 from swarmtag_models.learning.peers import Peers
 from swarmtag_models.learning.ppo import CbMappo, Ippo, Mappo, SampledCbMappo, SharedMappo
 from swarmtag_models.policies import SHIPPED, load_policy
-from swarmtag_models.recipe import Recipe, default_recipe
+from swarmtag_models.recipe import FORMAT, Recipe, default_recipe
 from swarmtag_sim.physics import Physics
 from swarmtag_sim.scenarios import load_scenario
 from swarmtag_sim.tasks import senses_warnings
@@ -128,7 +128,9 @@ class Run(Settings, frozen=True):
         for name in (*scenario.sides, "physics", "init"):
             if value := getattr(self, name):
                 words += [f"--{name}", Path(value).name]
-        for name, _, value in differences(default_recipe(scenario), self.recipe):
+        if (format := self.recipe.format) != FORMAT:
+            words += ["--set", f"format={format}"]
+        for name, _, value in differences(default_recipe(scenario, format), self.recipe):
             shown = [Path(source).name for source in value] if name == "pool" else value
             words += ["--set", f"{name}={json.dumps(shown)}"]
         return shlex.join(words)

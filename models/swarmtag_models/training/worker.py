@@ -47,7 +47,9 @@ class Worker:
 
     def checkpoint(self) -> Checkpoint:
         states = {team: learner.state_dict() for team, learner in self.learners.items()}
-        return Checkpoint(self.counts, states, self.run.layouts(), self._line)
+        return Checkpoint(
+            self.counts, states, self.run.layouts(), self._line, self.run.recipe.format
+        )
 
     def advance(self) -> dict[str, Any]:
         """One rollout and one update. Returns its line of metrics, over all workers."""
