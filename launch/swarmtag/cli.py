@@ -22,11 +22,17 @@ PYTHON_ONLY = ("load", "vector_env")
 UNWRAPPED = 1000  # columns, so that a file or a pipe gets whole lines
 
 
+def _skip_last_collection() -> None:
+    """At exit, Python would spend most of a second on torch's objects."""
+    if "triton" not in sys.modules:  # which would report its own as leaks
+        gc.freeze()
+
+
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         # SIGTERM unwinds like Ctrl-C, so that whatever was started is ended in order.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        atexit.register(gc.freeze)  # or Python spends most of a second on torch's objects at exit
+        atexit.register(_skip_last_collection)
         warnings.simplefilter("always", SwarmtagWarning)
         warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
         try:
