@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from swarmtag_core.game.scenario import Physics, Scenario
-from swarmtag_sim.arguments import check_keywords
+from swarmtag_sim.env.arguments import check_keywords
 
 if TYPE_CHECKING:
-    from swarmtag_sim.parallel import SwarmTagEnv
+    from swarmtag_sim.env.parallel import SwarmTagEnv
 
 
 @check_keywords
@@ -32,7 +32,7 @@ def parallel_env(
         spread: Whether vehicles stray as the scenario's `[spread]` says.
         render_mode: `rgb_array` draws the arena from above, and `human` shows that in a window.
     """
-    from swarmtag_sim.parallel import SwarmTagEnv
+    from swarmtag_sim.env.parallel import SwarmTagEnv
 
     return SwarmTagEnv(
         scenario,

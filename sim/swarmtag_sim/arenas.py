@@ -11,11 +11,11 @@ from swarmtag_core.game.observation import Observation, rules_row
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.game.start import lineup_places
 from swarmtag_sim.fault_model import Failsafes, FaultModel
-from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics import Physics, make_dynamics
 from swarmtag_sim.physics.weather import Draw
-from swarmtag_sim.radio import Channel
 from swarmtag_sim.referee import Referee
+from swarmtag_sim.senses.navigation import NavigationErrors
+from swarmtag_sim.senses.radio import Channel
 
 _limit_command = numba.njit(cache=True)(limit_command)
 

@@ -14,7 +14,7 @@ from swarmtag_core.game.results import Score, TeamScore
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_core.game.start import lineup_places, start_states
 from swarmtag_sim import rules
-from swarmtag_sim.sensing import Sensors
+from swarmtag_sim.senses.sensing import Sensors
 from swarmtag_sim.tasks import SHIPPED
 from swarmtag_sim.tasks.blame import blamed, blaming
 from swarmtag_sim.tasks.contract import check_start, check_step

@@ -29,4 +29,4 @@ def _measured(airframe: Airframe) -> Table:
     from swarmtag_sim.physics.multirotor import open_multirotor
 
     multirotor = open_multirotor(airframe)
-    return table | multirotor.rig.figures | {"sha256": multirotor.sha256}
+    return table | multirotor.measured.figures | {"sha256": multirotor.sha256}

@@ -90,3 +90,4 @@ def test_the_trained_policies_of_flag_and_cover_beat_their_yardsticks():
     assert red("flag", "flag-champion", "raider")["wins"] >= 0.9
     scripted, trained = (red("cover", name, name) for name in ("spreader", "cover-champion"))
     assert trained["coverage"] > scripted["coverage"] > 0.6
+    assert trained["intervals"]["wins"] is None  # one team has nobody to beat

@@ -417,15 +417,8 @@ def test_the_docs_give_each_field_with_its_shape(small_run, worker_for):
         if field[0] != "_" and not inspect.ismethod(getattr(value, field))
     }
     assert rows.keys() == fields.keys()
-    sizes = {
-        "steps": 8,
-        "frames": 9,
-        "arenas": 6,
-        "vehicles": 5,
-        "team": 3,
-        "slots": 7,
-        "markers": 0,
-    }
+    sizes = {"steps": 8, "frames": 9, "arenas": 6, "vehicles": 5, "team": 3, "slots": 7}
+    sizes |= {"markers": 0, "terms": 6}
     sizes |= {"rows": experience.playing.sum(), "memory_size": 5}
     for name, value in fields.items():
         if isinstance(value, np.ndarray):

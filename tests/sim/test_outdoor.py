@@ -8,10 +8,10 @@ import pytest
 from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import GRAVITY, load_scenario
 from swarmtag_sim.arenas import Arenas
-from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics import make_dynamics
 from swarmtag_sim.physics.quadrotor import Quadrotor
 from swarmtag_sim.physics.weather import GUST_STEP, Draw, draw_gusts
+from swarmtag_sim.senses.navigation import NavigationErrors
 
 both = pytest.mark.parametrize("physics", ["equations", "jsbsim"])
 OUTDOOR = load_scenario("outdoor", "1v1")

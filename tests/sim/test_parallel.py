@@ -15,7 +15,7 @@ from swarmtag_core.game.scenario import load_scenario
 from swarmtag_core.game.start import start_states
 from swarmtag_models.policies import load_policy
 from swarmtag_sim import parallel_env
-from swarmtag_sim.render import COLOURS, PIXELS
+from swarmtag_sim.env.render import COLOURS, PIXELS
 
 LOSSY = Path(__file__).parents[2] / "examples/lossy.toml"
 

@@ -8,7 +8,7 @@ from swarmtag_core.errors import InputError
 from swarmtag_core.game.limits import HOVER
 from swarmtag_core.game.scenario import TEAMS, load_scenario
 from swarmtag_sim.arenas import Arenas
-from swarmtag_sim.sensing import Sensors
+from swarmtag_sim.senses.sensing import Sensors
 
 
 def marker(north, kind=0, team=col.NOBODY, present=col.IN_SIGHT):

@@ -91,6 +91,8 @@ FAULTS = {
     "a count for a mask": ("judge", "self.put_out(1 * self.acted, 'home') # here", "of bools"),
     "a late marker": ("start", "self.add_markers('more') # here", "in `setup`"),
     "a buried marker": ("start", "self.goal.position[arena, :, 2] = 60 # here", "under the ground"),
+    "a third team": ("start", "self.goal.team[arena] = 2 # here", "RED, BLUE or NOBODY"),
+    "a negative radius": ("start", "self.goal.radius[arena] = -1 # here", "negative radius"),
     "a squeeze": ("judge", "near += near.squeeze()[:, :1] # here", "has only one arena"),
     "a reset of all": ("start", "self.stay[:] = 0 # here", "self.stay depends on other arenas"),
 }

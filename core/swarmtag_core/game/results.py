@@ -91,6 +91,10 @@ def summarise(scores: Sequence[Score], task: Declaration) -> dict[str, Any]:
             **{name: sum(values) / count for name, values in samples.items()},
             "intervals": {name: mean_interval(v, bounds[name]) for name, v in samples.items()},
         }
+        if not size:
+            summary[team]["intervals"] = dict.fromkeys(samples)
+        if not sizes["blue"]:  # nobody wins
+            summary[team]["intervals"]["wins"] = None
     return summary
 
 

@@ -1,12 +1,13 @@
 """The result of a live run, as `match` prints it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from swarmtag_core.game.results import summarise, versions
-from swarmtag_core.game.scenario import TEAMS
+from swarmtag_core.game.scenario import TEAMS, TeamName
 from swarmtag_ground.control.episodes import EpisodeSummary
 from swarmtag_ground.control.match import Match
 
@@ -19,8 +20,9 @@ def summarise_match(match: Match) -> dict[str, Any]:
     scores = [episode.score for episode in finished if episode.score]
     nothing = {"task": msgspec.to_builtins(plan.task), "episodes": 0, "sim_seconds": None}
     summary: dict[str, Any] = summarise(scores, plan.task) if scores else nothing
+    sides = plan.scenario.sides
     for team in TEAMS:
-        flown = [episode.entries[team] for episode in finished]
+        flown = [episode.entries[team] for episode in finished if team in sides]
         distinct = dict.fromkeys(flown)
         blank = {"size": plan.scenario.team(team).size, **dict.fromkeys(plan.task.reported)}
         summary.setdefault(team, blank)
@@ -42,16 +44,18 @@ def summarise_match(match: Match) -> dict[str, Any]:
         "failsafes": failsafes.total(),
         "dropped_agents": len(snapshot.dropped) if snapshot else 0,
         "missed_decisions": sum(snapshot.missed) if snapshot else 0,
-        "rows": list(map(_row, finished)),
-        "called_off": list(map(_row, match.log.having("called off"))),
+        "rows": [_row(episode, sides) for episode in finished],
+        "called_off": [_row(episode, sides) for episode in match.log.having("called off")],
         "scenario_sha256": plan.scenario.digest(),
         "versions": versions(*LIBRARIES),
     }
 
 
-def _row(episode: EpisodeSummary) -> dict[str, Any]:
-    figures = episode.score.row() if episode.score else {}
-    row = {"episode": episode.number, **figures, "winner": episode.winner}
-    for team, entry in episode.entries.items():
+def _row(episode: EpisodeSummary, sides: Sequence[TeamName]) -> dict[str, Any]:
+    row = {"episode": episode.number, **(episode.score.row() if episode.score else {})}
+    if len(sides) > 1:
+        row["winner"] = episode.winner
+    for team in sides:
+        entry = episode.entries[team]
         row |= {f"{team}_policy": entry.name, f"{team}_policy_sha256": entry.sha256}
     return row

@@ -26,9 +26,9 @@ from swarmtag_onboard.autopilot import HEARD, STREAMS
 from swarmtag_onboard.pilot import News, Pilot
 from swarmtag_sim.live.backend_factory import make_backend
 from swarmtag_sim.live.simulator import draw_origin
-from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics import Physics, make_dynamics
 from swarmtag_sim.physics.weather import Draw
+from swarmtag_sim.senses.navigation import NavigationErrors
 
 VERSION = mav.MAVLINK_MSG_ID_AUTOPILOT_VERSION
 HEIGHT = 30.0  # m

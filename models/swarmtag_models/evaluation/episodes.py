@@ -81,7 +81,8 @@ def evaluate(
     played = [numbered[number] for number in range(episodes)]
     summary = {"format": FORMAT, **summarise_episodes(played, declare(scenario))}
     for team, policy in policies.items():
-        summary[team] |= {"policy": policy.name, "policy_sha256": policy.sha256}
+        name, digest = (policy.name, policy.sha256) if team in scenario.sides else ("", None)
+        summary[team] |= {"policy": name, "policy_sha256": digest}
     summary["wall_seconds"] = round(seconds / episodes, 6)
     return Evaluation(summary | describe_conditions(scenario, physics, seed), played)
 

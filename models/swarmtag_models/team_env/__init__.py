@@ -15,8 +15,8 @@ from swarmtag_core.game.scenario import GRAVITY, Physics, Scenario, TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.recipe import Recipe
 from swarmtag_models.team_env.arenas import TeamArenas
-from swarmtag_sim.arguments import check_keywords
-from swarmtag_sim.parallel import SwarmTagEnv, stack_actions
+from swarmtag_sim.env.arguments import check_keywords
+from swarmtag_sim.env.parallel import SwarmTagEnv, stack_actions
 
 
 class TeamEnv(ParallelEnv):

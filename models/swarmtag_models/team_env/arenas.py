@@ -22,7 +22,7 @@ from swarmtag_models.export import export_policy
 from swarmtag_models.policies import load_policy, yardstick
 from swarmtag_models.team_env.adapters import FlatPolicy
 from swarmtag_sim.arenas import Arenas
-from swarmtag_sim.arguments import check_count, reward_weights
+from swarmtag_sim.env.arguments import check_count, reward_weights
 
 
 class TeamArenas:

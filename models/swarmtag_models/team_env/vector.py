@@ -14,9 +14,9 @@ from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.team_env.arenas import TeamArenas
 from swarmtag_sim.arenas import Arenas
-from swarmtag_sim.parallel import NOT_FINITE
-from swarmtag_sim.render import RENDER_MODES, Renderer
-from swarmtag_sim.starts import Starts
+from swarmtag_sim.env.parallel import NOT_FINITE
+from swarmtag_sim.env.render import RENDER_MODES, Renderer
+from swarmtag_sim.env.starts import Starts
 
 
 class TeamVectorEnv(VectorEnv):

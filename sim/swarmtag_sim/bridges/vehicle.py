@@ -6,9 +6,9 @@ from operator import add
 from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import Navigation, Scenario
 from swarmtag_core.live.plan import Instance, Plan
-from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics.quadrotor import Quadrotor
 from swarmtag_sim.physics.weather import Draw
+from swarmtag_sim.senses.navigation import NavigationErrors
 
 
 def make_vehicle(plan: Plan, instance: Instance, spawn: Sequence[float], step: float) -> Quadrotor:

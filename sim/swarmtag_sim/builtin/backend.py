@@ -13,9 +13,9 @@ from swarmtag_sim.builtin import guidance
 from swarmtag_sim.builtin.commander import Commander
 from swarmtag_sim.builtin.port import Port
 from swarmtag_sim.live.backend import SLICE, parked
-from swarmtag_sim.navigation import NavigationErrors
 from swarmtag_sim.physics import make_dynamics
 from swarmtag_sim.physics.weather import Draw
+from swarmtag_sim.senses.navigation import NavigationErrors
 
 ON_THE_MARK = 3.0  # m
 SAG = 0.01  # m that a vehicle may sink into the ground while its motors spin up

@@ -8,9 +8,9 @@ from swarmtag_core import columns as col
 from swarmtag_core.live.messages import Answer, Listener, RadioLinks
 from swarmtag_core.live.plan import Plan
 from swarmtag_core.live.radio import link_key
-from swarmtag_sim import chance
-from swarmtag_sim.radio import find_senders, lag
 from swarmtag_sim.referee import Referee
+from swarmtag_sim.senses import chance
+from swarmtag_sim.senses.radio import find_senders, lag
 
 
 class RadioCoverage:

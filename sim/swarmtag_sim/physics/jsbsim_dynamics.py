@@ -13,7 +13,7 @@ from swarmtag_core import columns as col
 from swarmtag_core.errors import InputError
 from swarmtag_core.frames import FOOT, wrap_angle
 from swarmtag_core.game.scenario import Airframe, Scenario
-from swarmtag_sim.physics import rig
+from swarmtag_sim.physics import thrust_stand
 from swarmtag_sim.physics.aircraft import load, lumped_aircraft
 from swarmtag_sim.physics.multirotor import open_multirotor
 from swarmtag_sim.physics.stability import diverged, top_speed
@@ -138,7 +138,9 @@ class JsbsimDynamics:
     ) -> None:
         count, self._airframes = len(airframes), airframes
         lumped = COARSE_STEP if coarse else STEP
-        longest = np.array([rig.STEP if airframe.file else lumped for airframe in airframes])
+        longest = np.array(
+            [thrust_stand.STEP if airframe.file else lumped for airframe in airframes]
+        )
         steps = np.ceil(period / longest - 1e-9).astype(int)
         self.states = np.zeros((count, col.STATE_SIZE))
         self._scenario, self._steps = scenario, [range(each) for each in steps]

@@ -1,7 +1,7 @@
 """A user's JSBSim multirotor, behind the same inputs as the aircraft that are made from figures.
 
 A mixer turns those inputs into lift and moments, shares these out among its engines, and gives
-each the throttle at which it made that thrust on the rig.
+each the throttle at which it made that thrust on the thrust stand.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ import numpy as np
 from swarmtag_core.errors import InputError
 from swarmtag_core.frames import FOOT
 from swarmtag_core.game.scenario import Airframe
-from swarmtag_sim.physics import rig
+from swarmtag_sim.physics import thrust_stand
 from swarmtag_sim.physics.aircraft import (
     POUND_FORCE,
     RATE_INPUTS,
@@ -34,7 +34,7 @@ MOST_TRIM = 0.3  # of the moment that the weight would have on a rotor's lever
 class Multirotor(NamedTuple):
     body: str  # XML
     sha256: str
-    rig: rig.Measurement
+    measured: thrust_stand.Measurement
 
     def with_rate_loop(self, airframe: Airframe) -> str:
         """As `lumped_aircraft`."""
@@ -46,7 +46,9 @@ class Multirotor(NamedTuple):
         for axis, lever, loop in zip("lmn", levers, rate_loop(airframe), strict=True):
             most = MOST_TRIM * lever * airframe.weight / (POUND_FORCE * FOOT)
             demands += _trimmed(axis, loop, airframe.motor_lag, most)
-        mixing = self._mix([f"demand/{axis}" for axis in ("lift", *"lmn")], np.eye(len(rig.AXES)))
+        mixing = self._mix(
+            [f"demand/{axis}" for axis in ("lift", *"lmn")], np.eye(len(thrust_stand.AXES))
+        )
         controls = f'{RATE_INPUTS}<channel name="mixer">{demands}{mixing}</channel>'
         return whole_aircraft(self.body, controls)
 
@@ -58,18 +60,18 @@ class Multirotor(NamedTuple):
         ]
         mixing = self._mix([f"command/rotor-{n}" for n in range(4)], np.transpose(effects))
         controls = f'{ROTOR_INPUTS}<channel name="mixer">{mixing}</channel>'
-        return whole_aircraft(self.body, controls, legs(airframe, self.rig.centre))
+        return whole_aircraft(self.body, controls, legs(airframe, self.measured.centre))
 
     def _mix(self, inputs: Sequence[str], effects: np.ndarray) -> str:
         """`effects` is [AXES, inputs]."""
         xml = ""
-        for engine, shares in enumerate((self.rig.mixer @ effects).tolist()):
+        for engine, shares in enumerate((self.measured.mixer @ effects).tolist()):
             thrust = "".join(
                 f"<product> <value>{share}</value> <p>{name}</p> </product>"
                 for share, name in zip(shares, inputs, strict=True)
             )
             curve = "".join(
-                f"{pounds} {throttle}\n" for pounds, throttle in self.rig.curves[engine]
+                f"{pounds} {throttle}\n" for pounds, throttle in self.measured.curves[engine]
             )
             xml += f"""
               <fcs_function name="mixer/thrust-{engine}">
@@ -120,4 +122,4 @@ def open_multirotor(airframe: Airframe) -> Multirotor:
         raise InputError(f"{airframe.file}: {error}") from None
 
 
-_measure = lru_cache(maxsize=8)(rig.measure)
+_measure = lru_cache(maxsize=8)(thrust_stand.measure)

@@ -55,7 +55,7 @@ def _check_figures(airframe: Airframe, table: str) -> None:
         raise InputError(
             f"{table}.file has not been measured. Pass the scenario through swarmtag.load_scenario."
         )
-    for name, measured in open_multirotor(airframe).rig.figures.items():
+    for name, measured in open_multirotor(airframe).measured.figures.items():
         if not np.allclose(given := getattr(airframe, name), measured, rtol=0.01):
             raise InputError(
                 f"{table}.{name} is {given}, but {airframe.file} has {measured}. Change the file, "

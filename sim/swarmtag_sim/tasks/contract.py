@@ -44,6 +44,10 @@ def check_start(task: Task, arena: int, states: np.ndarray) -> None:
         raise BreachError(method, "states", problem)
     for kind, markers in task.markers.items():
         _check(method, name := f"self.markers['{kind}']", markers.array[arena])
+        if (markers.radius[arena] < 0).any():
+            raise BreachError(method, name, f"{name} has a negative radius.")
+        if not np.isin(markers.team[arena], (col.RED, col.BLUE, col.NOBODY)).all():
+            raise BreachError(method, name, f"The team of {name} must be RED, BLUE or NOBODY.")
         buried = markers.position[arena, :, col.DOWN] > markers.radius[arena]
         if (buried & (markers.seen[arena] != col.HIDDEN)).any():
             raise BreachError(method, name, f"{name} lies under the ground. Height is -down.")

@@ -149,6 +149,8 @@ def _check_methods(kind: type[Task]) -> None:
     """A call that does not fit never enters the user's code, and so has no line to blame."""
     if kind.judge is Task.judge:
         raise _fault(kind, "It must define judge(self, before, after).")
+    if hasattr(kind, "reset") and kind.start is Task.start:
+        raise _fault(kind, "Nothing calls `reset`. A match begins with start(self, arena, ...).")
     for name in ("__init__", "setup", "start", "judge"):
         wanted = inspect.getfullargspec(getattr(Task, name)).args
         try:

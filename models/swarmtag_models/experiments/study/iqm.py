@@ -13,6 +13,7 @@ from scipy import stats
 from swarmtag_core.game.intervals import TAIL, Bounds, mean_interval
 
 RESAMPLES, BATCH = 2000, 500
+FEW = 10  # fewer seeds often all miss a way to fail, and trimming drops the one added value
 
 
 def interquartile_mean(values: Sequence[float] | np.ndarray, axis: int = -1) -> np.ndarray:
@@ -31,5 +32,7 @@ def iqm_interval(values: Sequence[float], bounds: Bounds) -> tuple[float, float]
     ).confidence_interval  # fmt: skip
     # With a dozen seeds that agree, the added value is trimmed from nearly every resample.
     low, high = of_mean if lows[0] == highs[1] else (lows[0], highs[1])
+    if len(seen) < FEW:
+        low, high = min(low, of_mean[0]), max(high, of_mean[1])
     centre = float(interquartile_mean(seen))
     return max(min(float(low), centre), least), min(max(float(high), centre), most)

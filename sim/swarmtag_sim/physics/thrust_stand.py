@@ -1,4 +1,4 @@
-"""A test rig, which holds a user's aircraft still and measures its rotors and its drag.
+"""A thrust stand, which holds a user's aircraft still and measures its rotors and its drag.
 
 It runs in a process of its own, because JSBSim prints what is wrong with a file, and may abort.
 """
@@ -54,7 +54,7 @@ def measure(body: str) -> Measurement:
     return found
 
 
-class Rig:
+class ThrustStand:
     def __init__(self, body: str) -> None:
         (self._fdm,) = load(whole_aircraft(body), 1, STEP, powered=True)
         self._fdm["ic/h-agl-ft"] = 60 / FOOT  # out of ground effect
@@ -151,7 +151,7 @@ class Rig:
 
 
 def _mixer(effects: np.ndarray) -> np.ndarray:
-    """Shares AXES out among the engines, given [6, engines] from `Rig._effect`."""
+    """Shares AXES out among the engines, given [6, engines] from `ThrustStand._effect`."""
     if np.abs(effects[5]).max() < 1e-4 or not effects[5].min() < 0 < effects[5].max():
         raise InputError(
             "its rotors cannot turn it in yaw both ways. Give half of its propellers a <sense> of "
@@ -192,7 +192,7 @@ def _rounded(value: Any) -> Any:
 if __name__ == "__main__":
     result: Measurement | str
     try:
-        result = Rig(sys.stdin.buffer.read().decode()).measure()
+        result = ThrustStand(sys.stdin.buffer.read().decode()).measure()
     except InputError as error:
         result = str(error)
     except Exception as error:

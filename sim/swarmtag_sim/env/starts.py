@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 
 from swarmtag_sim.arenas import Arenas
-from swarmtag_sim.arguments import check_count
+from swarmtag_sim.env.arguments import check_count
 
 
 class Starts:

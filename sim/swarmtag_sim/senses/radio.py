@@ -5,8 +5,8 @@ import numpy as np
 
 from swarmtag_core import columns as col
 from swarmtag_core.game.scenario import Clock, Radio
-from swarmtag_sim import chance
-from swarmtag_sim.sensing import rank
+from swarmtag_sim.senses import chance
+from swarmtag_sim.senses.sensing import rank
 
 
 def lag(radio: Radio, clock: Clock) -> int:

@@ -9,8 +9,8 @@ from swarmtag_core import columns as col
 from swarmtag_core.game.observation import Observation, blank_observation, rules_row
 from swarmtag_core.game.pillars import pillar_array
 from swarmtag_core.game.scenario import Scenario, TeamName
-from swarmtag_sim import chance
 from swarmtag_sim.rules import meets_pillar, squared_distance
+from swarmtag_sim.senses import chance
 
 FAR = 1e6  # beyond any distance in m, and any kind of marker
 

@@ -14,10 +14,10 @@ from swarmtag_core.game.observation import input_shapes
 from swarmtag_core.game.results import Score
 from swarmtag_core.game.scenario import TEAMS, Scenario, TeamName
 from swarmtag_sim.arenas import Arenas
-from swarmtag_sim.arguments import check_flag, check_scenario, reward_weights
+from swarmtag_sim.env.arguments import check_flag, check_scenario, reward_weights
+from swarmtag_sim.env.render import RENDER_MODES, Renderer
+from swarmtag_sim.env.starts import Starts
 from swarmtag_sim.physics import Physics
-from swarmtag_sim.render import RENDER_MODES, Renderer
-from swarmtag_sim.starts import Starts
 
 # The default weights in a game of tag: the bare score, with no shaping. Other tasks have their own.
 TAG_REWARD = {"tag": 1.0, "tagged": -1.0, "left_arena": -1.0}

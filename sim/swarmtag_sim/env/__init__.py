@@ -1,0 +1,1 @@
+"""The PettingZoo environment, and what other environments share with it."""

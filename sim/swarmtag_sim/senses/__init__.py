@@ -1,0 +1,1 @@
+"""What a vehicle knows: its contacts, its radio, and the errors of its own navigation."""
