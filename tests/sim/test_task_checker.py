@@ -134,6 +134,7 @@ def test_a_bad_declaration_names_the_class(check, body, message):
     [
         ("def step(self, before, after)", "slip:Slip", "line 2: It must define judge"),
         ("def judge(self, states)", "slip:Slip", r"line 2: .*Write judge\(self, before, after\)"),
+        ("reset = 1\n    def judge(self, a, b)", "slip:Slip", "Nothing calls `reset`"),
         ("def judge(self, before, after)", "slip.py:Slip", "leave out '.py'"),
     ],
 )
