@@ -36,6 +36,8 @@ def work(job):
     return job.upper()
 
 if __name__ == "__main__":
+    if not sys.argv[1]:
+        from jobs import work  # a local worker does not run the script again
     for jobs in sys.argv[2:]:
         try:
             print(sorted(run_jobs(work, jobs.split(), 2, sys.argv[1] or None)))

@@ -36,7 +36,8 @@ def test_reward_by_hand(skirmish):
     terms[0, 0, 0, TERMS.index("tag")] = 0.5
     terms[0, 0, 0, TERMS.index("facing")] = 1  # faded to a quarter
     terms[0, 0, 4, TERMS.index("tagged")] = 1  # blue's business
-    rollout = Rollout(states, np.ones((2, 1, 5), bool), None, terms, np.zeros((1, 1), bool), 2)
+    everyone, ended = np.ones((2, 1, 5), bool), np.zeros((1, 1), bool)
+    rollout = Rollout(states, everyone, None, terms, ended, 2, present=everyone, commanded=())
     weights = (
         "tag=3",
         "facing=2",
