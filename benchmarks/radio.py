@@ -1,7 +1,8 @@
 """What the team radio gains in examples/search.toml: radio.py FOLDER [SEED...]
 
-Each seed trains three teams on the same number of samples, and all fly the same episodes in JSBSim.
-It takes two or three minutes a seed, and goes on from what FOLDER holds.
+Each seed trains a team with the radio and one without on the same number of samples, and both fly
+the same episodes in JSBSim. The first seeds add two controls. It takes two minutes a seed,
+and goes on from what FOLDER holds.
 """
 
 import json
@@ -15,6 +16,7 @@ from scipy import stats
 import swarmtag
 from swarmtag_models.actor import Actor
 
+SEEDS, CONTROLLED_SEEDS = range(1, 16), range(1, 6)
 EPISODES, LIVE_EPISODES = 40, 4
 
 
@@ -30,6 +32,8 @@ def measure(folder, seed):
     none = radio.changed(senses={"radio": None})
     beacon = ["network.actor=radio:Beacon"]
     teams = {"no radio": (none, []), "places only": (radio, beacon), "learned": (radio, [])}
+    if seed not in CONTROLLED_SEEDS:
+        del teams["places only"]
     scores = {}
     for name, (scenario, settings) in teams.items():
         out = folder / f"{name.replace(' ', '-')}-{seed}"
@@ -40,7 +44,7 @@ def measure(folder, seed):
         rows = swarmtag.evaluate(scenario, episodes=EPISODES, workers=1, **flight).table()
         gathered = [row["red_gathered"] for row in rows]
         scores[name] = np.mean(gathered)
-        if name == "learned":
+        if name == "learned" and seed in CONTROLLED_SEEDS:
             cut = radio.changed(senses={"radio": {"loss": 1}})
             result = swarmtag.evaluate(cut, episodes=EPISODES, workers=1, **flight)
             scores["learned, radio cut"] = result.red.gathered
@@ -58,15 +62,14 @@ def show(name, values):
 
 
 if __name__ == "__main__":
-    folder, seeds = Path(sys.argv[1]).absolute(), [*map(int, sys.argv[2:])] or range(1, 6)
+    folder, seeds = Path(sys.argv[1]).absolute(), [*map(int, sys.argv[2:])] or SEEDS
     os.chdir(Path(__file__).parents[1] / "examples")
     for seed in seeds:
         if not (path := folder / f"{seed}.json").exists():
             path.write_text(json.dumps(measure(folder, seed)))
     rows = [json.loads((folder / f"{seed}.json").read_text()) for seed in seeds]
-    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    columns = {name: np.array([row[name] for row in rows if name in row]) for name in rows[0]}
     for name, values in columns.items():
         show(name, values)
     show("gain over no radio", columns["learned"] - columns["no radio"])
-    show("gain over places only", columns["learned"] - columns["places only"])
     show("gain over no radio, live", columns["learned, live"] - columns["no radio, live"])
