@@ -98,6 +98,7 @@ class Station:
         self._failure = ""
         self._heard = 0.0  # Unix time of the last snapshot
         self._booting = True  # whether the simulator has yet to take its first step
+        self._new_problem = False  # whether an agent has reported one since the last view
         self._silence = 0.0  # s for which this process has listened since
         self._at = dict.fromkeys(("orders", "view", "step", "terminal", "batch"), -math.inf)
         self._ordered: tuple[object, ...] = ()
@@ -154,7 +155,7 @@ class Station:
             self._direct(wall)
             if fresh := stepped and wall - at["step"] >= VIEW_GAP[0]:
                 at["step"] = wall
-            if due or fresh or match.progress is not before:
+            if due or fresh or self._new_problem or match.progress is not before:
                 self._publish(wall, match.progress is not before)
 
     def _hear_launcher(self) -> None:
@@ -174,6 +175,8 @@ class Station:
             message = match.on_run_clock(message)
             if isinstance(message, Report):
                 if peer in monitor.instances and is_whole(message):
+                    had = peer in monitor.reports and monitor.reports[peer].problem
+                    self._new_problem |= bool(message.problem and not had)
                     monitor.hear(peer, message)
                     if match.snapshot:
                         batch.reports.append((monitor.time, peer, message))
@@ -183,6 +186,8 @@ class Station:
                 self._steps.append(Step(message.time, message, monitor.reports.copy(), None))
                 self._tell(self._event_log.on_snapshot(message))
                 self._heard, self._silence, self._booting = time.time(), 0.0, False
+                if self._new_problem:
+                    break  # to tell of it: in lockstep it could come and go between two views
             elif peer == SIMULATOR and message.time == match.time:  # it waits for an agent
                 self._silence = 0.0
         return match.snapshot is not last
@@ -223,7 +228,7 @@ class Station:
 
     def _publish(self, wall: float, changed: bool) -> None:
         match, recorder, at = self._match, self._recorder, self._at
-        status = match.status()
+        status, self._new_problem = match.status(), False
         if self._failure:
             status = replace(status, phase="done", actions=[], failure=self._failure)
         problems = (
