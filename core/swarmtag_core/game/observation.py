@@ -34,7 +34,7 @@ class Observation(_Inputs):
 
     @classmethod
     def from_inputs(cls: type[Kind], inputs: Mapping[str, np.ndarray]) -> Kind:
-        observation = cls(*(inputs[name] for name in cls._fields))
+        observation = cls(*[inputs[name] for name in cls._fields])
         observation.extras = {name: inputs[name] for name in EXTRAS if name in inputs}
         return observation
 
@@ -71,9 +71,8 @@ def input_shapes(senses: Senses) -> dict[str, tuple[int, ...]]:
     }
 
 
-def blank_observation(senses: Senses, rows: int) -> Observation:
-    shapes = input_shapes(senses).items()
-    return Observation.from_inputs({n: np.zeros((rows, *each), np.float32) for n, each in shapes})
+def blank_observation(shapes: Mapping[str, tuple[int, ...]], rows: int) -> Observation:
+    return Observation.from_inputs({n: np.zeros((rows, *s), np.float32) for n, s in shapes.items()})
 
 
 def rules_row(scenario: Scenario, name: TeamName) -> np.ndarray:

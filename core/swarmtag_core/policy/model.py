@@ -17,6 +17,7 @@ from swarmtag_core.game.observation import (
     Observation,
     blank_observation,
     extra_shapes,
+    input_shapes,
 )
 from swarmtag_core.game.scenario import Scenario, Senses, TeamName
 from swarmtag_core.policy import CPU_PROVIDER
@@ -267,7 +268,7 @@ class Policy:
 
     def _alone(self, senses: Senses) -> Observation:
         """One vehicle that senses nothing."""
-        alone, example = blank_observation(senses, 1), self.card.examples[0]
+        alone, example = blank_observation(input_shapes(senses), 1), self.card.examples[0]
         alone.own[:], alone.rules[:] = example.own, example.rules
         return alone
 

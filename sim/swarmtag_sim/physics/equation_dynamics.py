@@ -32,6 +32,7 @@ class EquationDynamics:
         self._thrust_factor = np.ones(count)
         self._lags = np.ones((count, col.COMMAND_SIZE))  # s
         self._lags[:, col.THRUST] = [airframe.motor_lag for airframe in airframes]
+        self._decays = _decays(self._lags, self._step)
 
     def place(
         self,
@@ -47,6 +48,7 @@ class EquationDynamics:
         self._lags[vehicles, : col.THRUST] = (
             np.reshape(lag_factor, (-1, 1)) / self._rate_gain[vehicles]
         )
+        self._decays[vehicles] = _decays(self._lags[vehicles], self._step)
         if self._weather:
             self._weather.restart(vehicles, draws)
 
@@ -56,11 +58,17 @@ class EquationDynamics:
     def advance(self, commands: np.ndarray, flying: np.ndarray) -> None:
         wind = self._weather.stir(self._wind, self.states, flying) if self._weather else self._wind
         lost = _advance(
-            self.states, self._thrust, commands, flying, self._lags, self._thrust_factor,
-            self._drag, wind, self._step, self._steps, self._top_speed,
+            self.states, self._thrust, commands, flying, self._lags, self._decays,
+            self._thrust_factor, self._drag, wind, self._step, self._steps, self._top_speed,
         )  # fmt: skip
         if lost != col.NOBODY:
             raise diverged(self._airframes[lost])
+
+
+@numba.njit(cache=True)
+def _decays(lags: np.ndarray, step: float) -> np.ndarray:
+    """What is left of an error after one step."""
+    return np.exp(-step / lags)
 
 
 @numba.njit(cache=True)
@@ -70,6 +78,7 @@ def _advance(
     commands: np.ndarray,
     flying: np.ndarray,
     lags: np.ndarray,
+    decays: np.ndarray,
     thrust_factors: np.ndarray,
     drags: np.ndarray,
     winds: np.ndarray,
@@ -84,7 +93,7 @@ def _advance(
         state, wind = states[i], (winds[i, 0], winds[i, 1], winds[i, 2])
         for axis in range(col.COMMAND_SIZE):
             actual[axis] = thrusts[i] if axis == col.THRUST else state[col.ROLL_RATE + axis]
-            wanted[axis], decay[axis] = commands[i, axis], math.exp(-step / lags[i, axis])
+            wanted[axis], decay[axis] = commands[i, axis], decays[i, axis]
         wanted[col.THRUST] *= thrust_factors[i]
         for _ in range(steps):
             # Each first-order lag is solved exactly, and its mean over the step drives the body.

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from swarmtag_core import columns as col
-from swarmtag_core.game.observation import Observation, blank_observation, rules_row
+from swarmtag_core.game.observation import Observation, blank_observation, input_shapes, rules_row
 from swarmtag_core.game.pillars import pillar_array
 from swarmtag_core.game.scenario import Scenario, TeamName
 from swarmtag_sim.rules import meets_pillar, squared_distance
@@ -23,7 +23,7 @@ class Sensors:
     def __init__(self, scenario: Scenario, team: TeamName, arenas: int) -> None:
         self._senses = senses = scenario.team(team).senses
         self._members, self._rules = scenario.members(team), rules_row(scenario, team)
-        self._pillars = pillar_array(scenario)
+        self._pillars, self._shapes = pillar_array(scenario), input_shapes(senses)
         all_round = senses.field_of_view >= math.tau
         self._sight = (senses.range, -math.inf if all_round else math.cos(senses.field_of_view / 2))
         self._sees_all = all_round and not (senses.miss or scenario.pillars)
@@ -58,7 +58,7 @@ class Sensors:
         nearest first. Empty slots hold zeros. `markers` is [arenas, markers, MARKER_SIZE].
         """
         senses, team = self._senses, (self._members.start, self._members.stop)
-        observation = blank_observation(senses, int(in_play[:, self._members].sum()))
+        observation = blank_observation(self._shapes, int(in_play[:, self._members].sum()))
         own, contacts, mask, rules = observation
         rules[:] = self._rules
         seen = self._past[steps % self._delay, np.arange(len(steps))] if self._delay else states

@@ -1,6 +1,7 @@
 """Tag: hold an opponent in your cone for long enough, and it is out."""
 
 import math
+from functools import cached_property
 from typing import ClassVar
 
 import numba
@@ -32,16 +33,20 @@ class Tag(Task):
         """[arenas, vehicles]. A subclass may shelter some."""
         return self.acted
 
+    @cached_property
+    def _cones(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each team's range and half angle, and its hold in decision steps."""
+        cones, clock = [self.scenario.team(name).tag for name in TEAMS], self.scenario.clock
+        shapes = np.array([(cone.range, cone.half_angle) for cone in cones])
+        return shapes, np.array([clock.steps_in(cone.hold) for cone in cones])
+
     def judge(self, before: np.ndarray, after: np.ndarray) -> Terms:
-        scenario = self.scenario
-        cones = [scenario.team(name).tag for name in TEAMS]
         pillars = self.pillars if len(self.pillars) else None  # which Numba compiles apart
         terms = np.zeros((3, *self.acted.shape), np.float32)
         _judge(
-            after, scenario.red.size, self.acted, self.can_be_held(after), pillars,
-            tuple((cone.range, cone.half_angle) for cone in cones),
-            tuple(scenario.clock.steps_in(cone.hold) for cone in cones),
-            self.in_play, self.play_status, self.held, self.holding, self.score["tags"], *terms,
+            after, self.scenario.red.size, self.acted, self.can_be_held(after), pillars,
+            *self._cones, self.in_play, self.play_status, self.held, self.holding,
+            self.score["tags"], *terms,
         )  # fmt: skip
         return dict(zip(("tag", "tagged", "facing"), terms, strict=True))
 
@@ -53,8 +58,8 @@ def _judge(
     acted: np.ndarray,
     exposed: np.ndarray,
     pillars: np.ndarray | None,
-    cones: tuple[tuple[float, float], ...],
-    hold_steps: tuple[int, ...],
+    cones: np.ndarray,
+    hold_steps: np.ndarray,
     in_play: np.ndarray,
     play_status: np.ndarray,
     held: np.ndarray,
@@ -94,7 +99,7 @@ def _aim(
     states: np.ndarray,
     team: np.ndarray,
     opponents: np.ndarray,
-    cone: tuple[float, float],
+    cone: np.ndarray,
     pillars: np.ndarray | None,
     holding: np.ndarray,
     facing: np.ndarray,
