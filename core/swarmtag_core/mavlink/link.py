@@ -76,12 +76,18 @@ class Link:
     def receive_through(self, sequence: int | None, patience: float) -> list[Message]:
         """Receive until the frame of that number, which is known to be on its way, is in."""
         messages, deadline = self.receive(), time.monotonic() + patience
-        while sequence not in (None, self.last_heard) and (left := deadline - time.monotonic()) > 0:
+        while not self._has_reached(sequence) and (left := deadline - time.monotonic()) > 0:
             poller = select.poll()
             poller.register(self, select.POLLIN)
             poller.poll(left * 1000)
             messages += self.receive()
         return messages
+
+    def _has_reached(self, sequence: int | None) -> bool:
+        """Later frames may be in too, as when the peer has spoken again during a pause."""
+        if sequence is None or self.last_heard is None:
+            return sequence is None
+        return (self.last_heard - sequence) % 256 < REORDER_SPAN
 
     def _count(self, sequence: int) -> bool:
         """Returns whether the frame is new."""
