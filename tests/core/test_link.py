@@ -1,6 +1,7 @@
 import itertools
 import socket
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -70,3 +71,13 @@ def test_a_repeated_or_overtaken_frame_is_dropped_but_state_survives_any_outage(
     beats = (packed(mav.MAVLink_heartbeat_message(2, 12, 0, n, 4, 3), n) for n in (255, 1, 0, 1, 2))
     assert [message.custom_mode for message in heard(b"".join(beats))] == [255, 1, 2]
     assert [message.time_boot_ms for message in heard(frame(9000, 250))] == [9000]
+
+
+@pytest.mark.parametrize(("awaited", "waits"), [(255, False), (1, False), (2, True)])
+def test_a_link_waits_only_for_a_frame_that_is_still_to_come(awaited, waits, monkeypatch):
+    chunks, polls = [[(frame(1, 255) + frame(2, 0) + frame(3, 1), None)], [(frame(4, 2), None)]], []
+    transport = SimpleNamespace(read=lambda: chunks.pop(0) if chunks else [], is_stream=False)
+    poller = SimpleNamespace(register=lambda *_: None, poll=polls.append)
+    monkeypatch.setattr("select.poll", lambda: poller)
+    Link(transport, 1, 1, {ATTITUDE}).receive_through(awaited, patience=1)
+    assert len(polls) == waits
