@@ -36,6 +36,8 @@ def test_flashed_agents_fly_a_match_each_on_its_own_host(lab_apart, wait_for):
 def test_the_simulator_runs_apart_on_a_copy_of_the_key(isolation, lab_apart, cli):
     lab, choices = lab_apart, ("--teams", "1v1", "--red", "chaser", "--blue", "hover")
     lab.add("red")
+    # Apart, they claim no block, so keep them clear of those that other tests' runs do.
+    lab.fleet.write_text("first_port = 13000\n" + lab.fleet.read_text())
     lab.cli("flash", "chaser")
     cli("keys", "--out", copy := lab.folder / "link", env=lab.environment)
     assert [path.name for path in copy.iterdir()] == ["link.json"]

@@ -1,3 +1,5 @@
+import pickle
+
 import msgspec
 import numpy as np
 import pytest
@@ -119,3 +121,8 @@ def test_a_team_has_its_own_airframe_over_the_shared_one(load, paper):
         paper.changed(blue={"airframe": {"mass": 3}})
     with pytest.raises(InputError, match=r"red\.airframe: Expected"):
         load("[red]\nairframe = 3")
+
+
+def test_a_scenario_is_pickled_without_a_search_through_other_modules(paper):
+    pickled = pickle.dumps(paper)
+    assert b"UNSET" not in pickled and pickle.loads(pickled) == paper

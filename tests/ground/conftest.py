@@ -31,7 +31,7 @@ class Made:
     def __init__(self, paper):
         self.scenario = paper.changed(red={"size": 1}, blue={"size": 2})
 
-    def plan(self, first_port=15_000, **choices):
+    def plan(self, first_port=12_000, **choices):  # below the blocks that runs claim
         entries = {"red": CHASER, "blue": HOVER}
         return make_plan(self.scenario, entries, Fleet(), first_port, **choices)
 

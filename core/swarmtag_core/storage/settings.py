@@ -1,5 +1,6 @@
 """Reads the TOML files that users write (scenarios, recipes, studies, fleets) into structs."""
 
+import copyreg
 import math
 import os
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -18,6 +19,9 @@ MAX_FILE_BYTES = 1_000_000
 Table = dict[str, Any]
 Tables = tuple[tuple[inspect.Type, str], ...]  # with their places, from the nearest outwards
 T = TypeVar("T")
+
+# Or pickle looks for UNSET in every module, and SuperSuit's answers with an ImportError.
+copyreg.pickle(msgspec.UnsetType, lambda _: (msgspec.UnsetType, ()))
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

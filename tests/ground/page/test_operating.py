@@ -14,6 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 import swarmtag
+from swarmtag.live.ports import FIRST_PORT, is_free
 from swarmtag_ground.station_file import load_station_file
 
 OTHER_RUN = Path(__file__).parents[1] / "format-1.mcap"
@@ -35,7 +36,8 @@ def press(page, button):
 
 
 def test_an_operator_runs_a_match_and_its_result_stays(live, page, button, press, cell, serve):
-    match = live("--wait")
+    # It serves there again after the run, when another test's run may have claimed the block.
+    match = live("--wait", "--port", next(filter(is_free, range(14_000, FIRST_PORT))))
     receipt, phase = page.locator("#receipt"), page.locator("#phase")
     page.goto(f"{match.station_file.url}#token=stale")
     expect(receipt).to_contain_text("this address's token is not this run's")
