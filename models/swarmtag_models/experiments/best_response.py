@@ -1,10 +1,10 @@
 """Fresh opponents, each trained against one frozen policy alone, and the best of them."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import NamedTuple
 
-from swarmtag_core.game.declaration import SURVIVAL
-from swarmtag_core.game.scenario import TEAMS, TeamName
+from swarmtag_core.game.scenario import TeamName
 from swarmtag_core.policy.model import Policy
 from swarmtag_models.evaluation.episodes import Evaluation, evaluate
 from swarmtag_models.experiments.conditions import train_once
@@ -30,18 +30,12 @@ class BestResponse(NamedTuple):
         return evaluate(self.run.scenario, red, blue, self.episodes, seed, workers=workers, ray=ray)
 
 
-def train_and_score(response: BestResponse) -> dict[str, Any]:
-    """The summary by which it is chosen. Safe to repeat: it goes on from where it was stopped."""
+def train_and_score(response: BestResponse) -> Evaluation:
+    """The score by which it is chosen. Safe to repeat: it goes on from where it was stopped."""
     train_once(response.run, response.folder)
-    return response.score(CHOOSING_SEED).summary
+    return response.score(CHOOSING_SEED)
 
 
-def strength(summary: dict[str, Any], team: TeamName) -> tuple[float, float]:
+def strength(played: Evaluation, team: TeamName) -> tuple[float, float]:
     """The team's wins, and for a tie its lead in the figure that decides a match."""
-    figure = summary["task"]["decided_by"]
-    standings = {
-        name: side["survivors"] / side["size"] if figure == SURVIVAL else side[figure]
-        for name in TEAMS
-        for side in [summary[name]]
-    }
-    return summary[team]["wins"], 2 * standings[team] - sum(standings.values())
+    return played.summary[team]["wins"], fmean(score.lead(team) for score in played.scores)
